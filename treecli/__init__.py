@@ -1,0 +1,3 @@
+"""Decision trees on CSV files."""
+
+__version__ = "0.1.0"

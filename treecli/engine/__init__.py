@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: trees, growth, pruning and ensembles."""

@@ -1,0 +1,1 @@
+"""Rules, reasons and importances, as plain data."""

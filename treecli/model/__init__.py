@@ -1,0 +1,1 @@
+"""A schema plus trees: fit, validate, predict, save and load."""

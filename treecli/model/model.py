@@ -1,0 +1,51 @@
+"""A trained model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from treecli.arrays import Floats, Longs
+from treecli.data.schema import Schema
+from treecli.engine.ensemble import Ensemble
+from treecli.engine.tree import Tree
+from treecli.model.options import TrainOptions
+from treecli.model.results import PruningTable, Score
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A schema, trees, and what training measured. It holds no training rows.
+
+    `class_weights` has one factor a class. `costs[true, predicted]` decides the label where it
+    is given. `notes` says what training chose and why.
+    """
+
+    schema: Schema
+    options: TrainOptions
+    ensemble: Ensemble
+    rows: int
+    score: Score | None = None
+    pruning: PruningTable | None = None
+    class_weights: Floats | None = None
+    costs: Floats | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def tree(self) -> Tree:
+        """The tree of a single-tree model."""
+        return self.ensemble.trees[0]
+
+    def decide(self, probabilities: Floats) -> Longs:
+        """The class code for each row of (rows, classes) probabilities."""
+        return choose_classes(probabilities, self.costs)
+
+
+def choose_classes(probabilities: Floats, costs: Floats | None) -> Longs:
+    """The likeliest class, or that of least expected cost. Ties go to the earlier class."""
+    if costs is None:
+        return probabilities.argmax(axis=1)
+    # Added class by class: a matrix product's rounding could depend on the size of the batch.
+    expected = np.zeros_like(probabilities)
+    for true, row in enumerate(costs):
+        expected += probabilities[:, true, None] * row
+    return expected.argmin(axis=1)

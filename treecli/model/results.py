@@ -1,0 +1,40 @@
+"""What training measured, as stored in a model."""
+
+from dataclasses import dataclass
+
+from treecli.arrays import Floats, Longs
+
+
+@dataclass(frozen=True)
+class Score:
+    """Accuracy or R², as a fraction, beside that of always predicting the majority or the mean.
+
+    `method` completes a sentence, such as "10-fold cross-validation". With a cost matrix, `cost`
+    and `baseline_cost` are the mean cost of a row.
+    """
+
+    value: float
+    standard_error: float
+    baseline: float
+    method: str
+    cost: float | None = None
+    baseline_cost: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class PruningTable:
+    """The nested trees of cost-complexity pruning, from the root alone to the largest.
+
+    `alpha` is the least penalty that gives each tree. `loss` (Brier score or squared error, as
+    `loss_name` says) and `score` are out-of-sample, and NaN where they were not measured.
+    `chosen` is the row of the model's own tree.
+    """
+
+    leaves: Longs
+    alpha: Floats
+    loss: Floats
+    loss_error: Floats
+    score: Floats
+    score_error: Floats
+    loss_name: str
+    chosen: int

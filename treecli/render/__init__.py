@@ -1,0 +1,1 @@
+"""Explanations as terminal text, pictures, pages, queries and programs."""
