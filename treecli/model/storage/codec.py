@@ -1,0 +1,251 @@
+"""Between dataclasses and built-in types, as their annotations say.
+
+A dataclass becomes a dict, a tuple a list, and an array the dict of `packing.py`. A new field of
+a model is saved, and checked for its type when loaded, with no change here.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import MISSING, fields, is_dataclass
+from functools import cache
+from itertools import pairwise
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treecli.arrays import Floats, Ints, Longs
+from treecli.engine.tree import Tree, spans
+from treecli.model.storage.batches import batches
+from treecli.model.storage.packing import pack, packed_shape, unpack
+from treecli.model.storage.refusal import Damaged, require
+
+_SCALARS = (NoneType, bool, int, float, str)
+_TEXTS = tuple[str, ...]
+_TREES = tuple[Tree, ...]
+# Longer lists of text are joined, which is many times quicker to pickle and to read.
+_MOST_LISTED_TEXTS = 32
+# A cell of 8 bytes takes at least one bit of the file.
+_MOST_GROWTH = 64
+_MOST_TREES = 1_000_000
+
+
+def _is_record(annotation: Any) -> bool:
+    return is_dataclass(annotation)
+
+
+@cache
+def _field_types(record: Any) -> dict[str, Any]:
+    hints = get_type_hints(record)
+    return {field.name: hints[field.name] for field in fields(record)}
+
+
+@cache
+def _array_dtype(annotation: Any) -> np.dtype[Any] | None:
+    if get_origin(annotation) is np.ndarray:
+        return np.dtype(get_args(get_args(annotation)[1])[0])
+    # From numpy 2.5, `NDArray` is an alias that keeps its own name.
+    return np.dtype(get_args(annotation)[0]) if get_origin(annotation) is NDArray else None
+
+
+def _entry_types(annotation: Any, count: int) -> Sequence[Any]:
+    arguments = get_args(annotation)
+    repeats = get_origin(annotation) is list or arguments[-1] is ...
+    return arguments[:1] * count if repeats else arguments
+
+
+def encode(value: Any, annotation: Any) -> Any:
+    if annotation in _SCALARS:
+        return None if annotation is NoneType else annotation(value)
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return value
+    if origin in (Union, UnionType):
+        return encode(value, _arm_for(value, arguments))
+    if (dtype := _array_dtype(annotation)) is not None:
+        return pack(np.asarray(value, dtype))
+    if _is_record(annotation):
+        types = _field_types(annotation)
+        return {name: encode(getattr(value, name), kind) for name, kind in types.items()}
+    if annotation == _TREES:
+        return [_encode_trees(batch) for batch in batches(value)]
+    if annotation == _TEXTS and len(value) > _MOST_LISTED_TEXTS:
+        return {"text": "".join(value), "lengths": encode(list(map(len, value)), Longs)}
+    if origin in (tuple, list):
+        kinds = _entry_types(annotation, len(value))
+        return [encode(entry, kind) for entry, kind in zip(value, kinds, strict=True)]
+    if origin is dict:
+        return [encode(pair, tuple[*arguments]) for pair in value.items()]  # type: ignore[valid-type]
+    raise TypeError(f"a model file cannot hold a {annotation}")
+
+
+def _arm_for(value: Any, arms: Sequence[Any]) -> Any:
+    """The member of a union that describes `value`."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    for arm in arms:
+        if get_origin(arm) is Literal:
+            if isinstance(value, str) and value in get_args(arm):
+                return arm
+        elif _array_dtype(arm) is not None:
+            if isinstance(value, np.ndarray):
+                return arm
+        elif type(value) is (get_origin(arm) or arm):
+            return arm
+    if type(value) is int and float in arms:
+        return float
+    raise TypeError(f"{value!r} is none of {arms}")
+
+
+def _encode_trees(trees: Sequence[Tree]) -> dict[str, Any]:
+    """A batch of trees, less what follows from the rest."""
+    ids, value, weight = (
+        np.concatenate([getattr(tree, name) for tree in trees])
+        for name in ("ids", "value", "weight")
+    )
+    ids = ids - _positions([tree.size for tree in trees])
+    # Class shares are usually whole counts divided by the weight, and counts pack far smaller.
+    with np.errstate(all="ignore"):
+        counts = np.rint(value * weight[:, None])
+        counted = np.array_equal(counts / weight[:, None], value)
+    joined = {"ids": ids, "value": counts if counted else value, "weight": weight}
+    return {"trees": len(trees), "counted": counted, "fields": _join(trees, Tree, joined)}
+
+
+def _positions(sizes: Sequence[int] | Longs) -> Ints:
+    """Each node's index within its own tree."""
+    return spans(np.zeros(len(sizes), np.int64), np.asarray(sizes)).astype(np.int32)
+
+
+def _join(values: Sequence[Any], annotation: Any, joined: Any = None) -> Any:
+    """Values of one type, with their arrays end to end. `joined` has those that are ready."""
+    if _is_record(annotation):
+        return {
+            name: _join([getattr(value, name) for value in values], kind, (joined or {}).get(name))
+            for name, kind in _field_types(annotation).items()
+        }
+    if _array_dtype(annotation) is None:
+        return encode(values, list[annotation])
+    cells = np.concatenate(values) if joined is None else joined
+    return {**encode(cells, annotation), "lengths": encode(list(map(len, values)), Longs)}
+
+
+class Decoder:
+    """Undoes `encode`, trusting nothing. `where` names the value in a refusal."""
+
+    def __init__(self, file_size: int) -> None:
+        # A pickle can use the same bytes many times over, so their total is what is bounded.
+        self._bytes_left = _MOST_GROWTH * file_size
+        self._trees_left = _MOST_TREES
+
+    def decode(self, stored: Any, annotation: Any, where: str) -> Any:
+        wrong_type = f"{where} has the wrong type"
+        if annotation in _SCALARS:
+            require(type(stored) is annotation, wrong_type)
+            return stored
+        origin, arguments = get_origin(annotation), get_args(annotation)
+        if origin is Literal:
+            require(stored in arguments, f"{where} has an unknown value")
+            return arguments[arguments.index(stored)]
+        if origin in (Union, UnionType):
+            return self._union(stored, arguments, where)
+        if (dtype := _array_dtype(annotation)) is not None:
+            self._spend(math.prod(packed_shape(stored, where)) * dtype.itemsize, where)
+            return unpack(stored, dtype, where)
+        if _is_record(annotation):
+            return annotation(**_read_fields(stored, annotation, where, self.decode))
+        if annotation == _TEXTS and type(stored) is dict:
+            text = self.decode(stored.get("text"), str, where)
+            self._spend(len(text), where)
+            return tuple(self._cut(text, self._lengths(stored, len(text), where)))
+        require(type(stored) is list, wrong_type)
+        if annotation == _TREES:
+            return tuple(tree for batch in stored for tree in self._trees(batch, where))
+        if origin is dict:
+            return dict(self.decode(pair, tuple[*arguments], where) for pair in stored)  # type: ignore[valid-type]
+        kinds = _entry_types(annotation, len(stored))
+        require(len(kinds) == len(stored), f"{where} has the wrong length")
+        return origin(self.decode(*entry, where) for entry in zip(stored, kinds, strict=True))
+
+    def _union(self, stored: Any, arms: Sequence[Any], where: str) -> Any:
+        if stored is None and NoneType in arms:
+            return None
+        *others, last = (arm for arm in arms if arm is not NoneType)
+        for arm in others:
+            with suppress(Damaged):
+                return self.decode(stored, arm, where)
+        return self.decode(stored, last, where)
+
+    def _spend(self, size: int, where: str) -> None:
+        self._bytes_left -= size
+        require(self._bytes_left >= 0, f"{where} is larger than the file can hold")
+
+    def _lengths(self, stored: dict[str, Any], total: int, where: str) -> Longs:
+        lengths = self.decode(stored.get("lengths"), Longs, where)
+        require(
+            lengths.ndim == 1
+            and ((lengths >= 0) & (lengths <= total)).all()
+            and lengths.sum() == total,
+            f"{where} does not match its lengths",
+        )
+        return lengths
+
+    @staticmethod
+    def _cut(whole: Any, lengths: Longs) -> list[Any]:
+        if len(whole) == 0:
+            return [whole] * len(lengths)
+        return [whole[start:stop] for start, stop in pairwise([0, *lengths.cumsum().tolist()])]
+
+    def _trees(self, batch: Any, where: str) -> list[Tree]:
+        require(type(batch) is dict, f"{where} has the wrong type")
+        count = self.decode(batch.get("trees"), int, where)
+        counted = self.decode(batch.get("counted"), bool, where)
+        require(0 < count <= self._trees_left, f"{where} has a bad count")
+        self._trees_left -= count
+        whole: dict[str, tuple[Any, Longs]] = {}
+
+        def split(stored: Any, annotation: Any, where: str) -> list[Any]:
+            """Undoes `_join`."""
+            if _is_record(annotation):
+                columns = _read_fields(stored, annotation, where, split)
+                rows = zip(*columns.values(), strict=True)
+                parts = [annotation(**dict(zip(columns, row, strict=True))) for row in rows]
+            elif _array_dtype(annotation) is None:
+                parts = self.decode(stored, list[annotation], where)
+            else:
+                cells = self.decode(stored, annotation, where)
+                lengths = self._lengths(stored, len(cells), where)
+                require(len(lengths) == count, f"{where} has the wrong length")
+                whole[where] = cells, lengths
+                parts = self._cut(cells, lengths)
+            require(len(parts) == count, f"{where} has the wrong length")
+            return parts
+
+        trees = split(batch.get("fields"), Tree, where)
+        # The trees hold views of these arrays.
+        ids, sizes = whole[f"{where}.ids"]
+        require(ids.ndim == 1, f"{where}.ids has a bad shape")
+        ids += _positions(sizes)
+        if counted:
+            _divide(whole[f"{where}.value"][0], whole[f"{where}.weight"][0], where)
+        return trees
+
+
+def _divide(counts: Floats, weight: Floats, where: str) -> None:
+    require(counts.ndim == 2 and weight.shape == counts.shape[:1], f"{where}.value has a bad shape")
+    with np.errstate(all="ignore"):
+        counts /= weight[:, None]
+
+
+def _read_fields(
+    stored: Any, record: Any, where: str, read: Callable[[Any, Any, str], Any]
+) -> dict[str, Any]:
+    types = _field_types(record)
+    require(type(stored) is dict, f"{where} has the wrong type")
+    require(stored.keys() <= types.keys(), f"{where} has an unknown field")
+    for field in fields(record):
+        optional = field.default is not MISSING or field.default_factory is not MISSING
+        require(optional or field.name in stored, f"{where}.{field.name} is missing")
+    return {name: read(value, types[name], f"{where}.{name}") for name, value in stored.items()}
