@@ -1,0 +1,98 @@
+"""One tree, from a CSV file to a saved model."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.harness import Bench, Command, case
+from benchmarks.learners import Problem
+
+# The peers neither validate nor prune, and split down to single rows.
+_GROW = "--cv 0 --prune none --min-samples-split 2 --min-samples-leaf 1"
+
+
+@case("tree-depth-8", "1,000,000 × 28 numbers, depth 8")
+def depth_8(bench: Bench) -> list[Command]:
+    problem = Problem(bench, "numbers", 1_000_000)
+    return [
+        problem.treecli(f"{_GROW} --max-depth 8"),
+        problem.peer("scikit-learn", "tree", "--depth", 8, target="≥ 10"),
+        problem.peer("YDF", "tree", "--depth", 8, target="≥ 2"),
+        problem.peer("XGBoost", "tree", "--depth", 8, target="≥ 2"),
+        problem.rpart("maxdepth=8", target="≥ 2"),
+    ]
+
+
+@case("tree-full", "1,000,000 × 28 numbers, fully grown")
+def fully_grown(bench: Bench) -> list[Command]:
+    problem = Problem(bench, "numbers", 1_000_000)
+    return [
+        problem.treecli(_GROW, target="≤ 1000 MB"),
+        problem.peer("scikit-learn", "tree", target="≥ 15"),
+        problem.peer("YDF", "tree"),
+    ]
+
+
+def _shape_case(shape: str, work: str) -> None:
+    @case(f"tree-{shape}", f"{work}, 200,000 rows, fully grown")
+    def grow(bench: Bench) -> list[Command]:
+        problem = Problem(bench, shape, 200_000)
+        return [
+            problem.treecli(_GROW),
+            problem.peer("scikit-learn", "tree", target="≥ 5"),
+            problem.peer("YDF", "tree"),
+        ]
+
+
+_shape_case("regression", "regression")
+_shape_case("classes", "10 classes")
+_shape_case("mixed", "text and gaps")
+
+
+@case("tree-titanic", "titanic.csv; treecli cross-validates, the peer only fits")
+def titanic(bench: Bench) -> list[Command]:
+    data = bench.real("titanic.csv")
+    peer = ["scikit_learn.py", "tree", data, "peer", "--target", "Survived"]
+    return [
+        bench.treecli("train", data, "-t", "Survived", "-o", "treecli", output="treecli"),
+        bench.peer("scikit-learn", *peer, output="peer", target="≥ 2"),
+    ]
+
+
+@case("tree-c45", "C4.5, text and 10% gaps, 200,000 rows")
+def c45(bench: Bench) -> list[Command]:
+    problem = Problem(bench, "mixed", 200_000)
+    arff = _as_arff(problem.data, bench.folder / "rows.arff") if bench.wants("J48") else None
+    j48 = ["weka", "-m", "8g", "-c", "weka.classifiers.trees.J48", "--", "-t", arff]
+    # These turn off cross-validation, the score on the training rows, and printing the tree.
+    j48 += ["-no-cv", "-v", "-o", "-d", "j48"]
+    return [
+        problem.treecli("--algorithm c45 --cv 0"),
+        Command("J48, from ARFF", j48, target="≥ 5", output="j48", is_peer=True),
+    ]
+
+
+def _as_arff(data: Path, path: Path) -> Path:
+    """Weka reads its own format far quicker than CSV."""
+    rows = pd.read_csv(data, dtype={"y": str})
+    with path.open("w") as file:
+        print("@relation rows", file=file)
+        for name, column in rows.items():
+            numeric = column.dtype.kind == "f"
+            kind = "numeric" if numeric else "{" + ",".join(sorted(column.dropna().unique())) + "}"
+            print("@attribute", name, kind, file=file)
+        print("@data", file=file)
+        rows.to_csv(file, header=False, index=False, na_rep="?")
+    return path
+
+
+@case("tree-surrogates", "surrogates and ten folds, text and 10% gaps, 200,000 rows")
+def surrogates(bench: Bench) -> list[Command]:
+    problem = Problem(bench, "mixed", 200_000)
+    # rpart stops at depth 30.
+    sizes = "--min-samples-split 20 --min-samples-leaf 7 --max-depth 30"
+    pruning = "--prune cost-complexity --prune-cost error --cv 10"
+    return [
+        problem.treecli(f"--missing surrogate {sizes} {pruning}"),
+        problem.rpart("minsplit=20", "minbucket=7", "maxsurrogate=5", "xval=10", target="≥ 5"),
+    ]
