@@ -6,6 +6,8 @@ import sys
 import click
 
 from treecli import __version__
+from treecli.cli.rules import rules
+from treecli.cli.show import show
 from treecli.errors import TreecliError
 
 INTERRUPTED = 130
@@ -45,6 +47,10 @@ def _fail(ctx: click.Context, message: str, status: int) -> None:
 @click.version_option(__version__, prog_name="treecli")
 def treecli() -> None:
     """Train, prune, read and apply decision trees on CSV files."""
+
+
+treecli.add_command(show)
+treecli.add_command(rules)
 
 
 def main() -> None:

@@ -1,0 +1,77 @@
+"""`treecli show`."""
+
+import click
+
+from treecli.cli.writing import choose_format, write_lines, write_text
+from treecli.errors import UsageError
+from treecli.files import refuse_own_input
+
+_FORMATS = ("text", "json")
+_SUFFIXES = {".json": "json"}
+
+_EXAMPLES = """\b
+Examples:
+  treecli show penguins.joblib
+  treecli show penguins.joblib --node 1
+  treecli show penguins.joblib -o tree.svg
+  treecli show penguins.joblib -o report.html
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("source", metavar="MODEL", type=click.Path(allow_dash=True))
+@click.option(
+    "--format",
+    "named_format",
+    type=click.Choice(_FORMATS, case_sensitive=False),
+    help="What to write. By default the suffix of -o decides, or else text.",
+)
+@click.option("--max-depth", type=click.IntRange(0), metavar="N", help="Draw only N levels.")
+@click.option("--node", type=int, metavar="ID", help="Explain the split at this node.")
+@click.option(
+    "--tree", type=click.IntRange(1), metavar="K", help="Show tree K of an ensemble, from 1."
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(allow_dash=True),
+    default="-",
+    help="Write to this file, not to standard output.",
+)
+def show(
+    source: str,
+    named_format: str | None,
+    max_depth: int | None,
+    node: int | None,
+    tree: int | None,
+    output: str,
+) -> None:
+    """Draw a model's tree, with its summary and importances."""
+    form = choose_format(named_format, output, _SUFFIXES)
+    if node is not None and (form not in ("text", "json") or max_depth is not None):
+        raise UsageError("--node explains one split, as text or json, and takes no --max-depth")
+    refuse_own_input(output, [source])
+
+    from treecli.explain.outcomes import chosen_tree
+    from treecli.model.storage import load_model
+
+    model = load_model(source)
+    index = None if tree is None else chosen_tree(model, tree, "--tree").index
+    if node is not None:
+        from treecli.render.json_text import node_json
+        from treecli.render.node_text import node_lines
+
+        outcomes = chosen_tree(model, tree, "--node")
+        place = outcomes.find(node)
+        if form == "json":
+            write_text(output, node_json(outcomes, place))
+        else:
+            write_lines(output, lambda cells, _: node_lines(outcomes, place, cells))
+    elif form == "text":
+        from treecli.render.model_text import model_lines
+
+        write_lines(output, lambda *look: model_lines(model, index, max_depth, *look))
+    elif form == "json":
+        from treecli.render.json_text import model_json
+
+        write_text(output, model_json(model, index, max_depth))

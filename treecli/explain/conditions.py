@@ -1,0 +1,158 @@
+"""What each branch of a tree asks of a row. Every printed and exported form starts from here."""
+
+from collections.abc import Iterator, Sequence
+from math import inf, isnan
+from typing import NamedTuple
+
+from treecli.data.schema import Column
+from treecli.engine.tree import SPREAD, Alternatives, Splits, Tree
+
+# Sets of cell states are bits of one integer: these two, then one for each category.
+MISSING = 1
+UNSEEN = 2
+FIRST_CATEGORY = 4
+
+
+class Condition(NamedTuple):
+    """The cells of one column that pass.
+
+    A number or date passes when `low < cell <= high`. A category or a missing cell passes when
+    its state is in `sure`. A state that is only in `possible` is left to surrogates, or passes
+    with a share of the row. `met_missing` says that training had missing cells at the split.
+    """
+
+    column: int
+    low: float = -inf
+    high: float = inf
+    sure: int = 0
+    possible: int = 0
+    met_missing: bool = False
+
+    def within(self, other: "Condition | None") -> "Condition":
+        """The cells that pass both conditions."""
+        if other is None:
+            return self
+        return Condition(
+            self.column,
+            max(self.low, other.low),
+            min(self.high, other.high),
+            self.sure & other.sure,
+            self.possible & other.possible,
+            self.met_missing or other.met_missing,
+        )
+
+    def without(self, states: int) -> "Condition":
+        return self._replace(sure=self.sure & ~states, possible=self.possible & ~states)
+
+
+# The merged conditions from the root to a node, by column, in the order first asked.
+Path = dict[int, Condition]
+
+
+def all_categories(column: Column) -> int:
+    return (FIRST_CATEGORY << len(column.categories)) - FIRST_CATEGORY
+
+
+def codes_in(states: int) -> list[int]:
+    """The category codes in a set of states, ascending."""
+    digits = f"{states // FIRST_CATEGORY:b}"[::-1]
+    codes = []
+    code = digits.find("1")
+    while code >= 0:
+        codes.append(code)
+        code = digits.find("1", code + 1)
+    return codes
+
+
+def sides(splits: Splits, test: int, branches: int = 2) -> list[Condition]:
+    """For each branch of a test, the cells that the test itself sends there."""
+    column, threshold = splits.column.item(test), splits.threshold.item(test)
+    if not isnan(threshold):
+        return [Condition(column, high=threshold), Condition(column, low=threshold)]
+    codes, listed_branches = (listed.tolist() for listed in splits.categories(test))
+    states = [0] * max(branches, max(listed_branches, default=0) + 1)
+    for code, branch in zip(codes, listed_branches, strict=True):
+        states[branch] |= FIRST_CATEGORY << code
+    return [Condition(column, sure=listed, possible=listed) for listed in states]
+
+
+def alternative_sides(alternatives: Alternatives, test: int) -> list[Condition]:
+    """As `sides`, for a surrogate or a competitor."""
+    conditions = sides(alternatives.splits, test)
+    return conditions[::-1] if alternatives.flipped[test] else conditions
+
+
+class Step(NamedTuple):
+    """A node, the condition of the branch into it, and all that holds on the way there."""
+
+    node: int
+    depth: int
+    condition: Condition | None
+    path: Path
+
+
+class Branches:
+    """The conditions of one tree."""
+
+    def __init__(self, tree: Tree, columns: Sequence[Column]) -> None:
+        self.tree = tree
+        self.columns = columns
+        self._with_surrogates = set(tree.surrogates.node.tolist())
+
+    def tests(self, node: int) -> list[list[Condition]]:
+        """The sides of a node's own test, and then of each surrogate in turn."""
+        tests = [sides(self.tree.splits, node, self.tree.child_count.item(node))]
+        if node in self._with_surrogates:
+            surrogates = self.tree.surrogates
+            tests += [alternative_sides(surrogates, test) for test in surrogates.at(node)]
+        return tests
+
+    def at(self, node: int) -> list[Condition]:
+        """For each branch of a split node, every cell that takes it."""
+        tree = self.tree
+        tested = sides(tree.splits, node, tree.child_count.item(node))
+        column = self.columns[tested[0].column]
+        undecided = [(MISSING, tree.missing.item(node))]
+        if column.kind == "category":
+            unlisted = (UNSEEN | all_categories(column)) - sum(side.sure for side in tested)
+            undecided.append((unlisted, tree.fallback.item(node)))
+        met_missing = tree.missing_seen.item(node)
+        conditions = []
+        for branch, (index, low, high, sure, possible, _) in enumerate(tested):
+            for states, taken in undecided:
+                if taken == SPREAD or node in self._with_surrogates:
+                    possible |= states
+                elif taken == branch:
+                    sure, possible = sure | states, possible | states
+            conditions.append(Condition(index, low, high, sure, possible, met_missing))
+        return conditions
+
+    def walk(self, max_depth: int | None = None) -> Iterator[Step]:
+        """The nodes in reading order: each before its branches, and branch 0 first."""
+        waiting = [Step(0, 0, None, {})]
+        while waiting:
+            yield (step := waiting.pop())
+            if step.depth != max_depth and self.tree.child_count.item(step.node):
+                waiting += self.below(step)[::-1]
+
+    def below(self, step: Step) -> list[Step]:
+        """The steps to a split node's children."""
+        steps = []
+        first = self.tree.first_child.item(step.node)
+        for child, own in enumerate(self.at(step.node), first):
+            merged = own.within(step.path.get(own.column))
+            # A branch shows its own threshold, but only the states that can reach it.
+            sure = merged.sure | (own.sure & merged.possible & (MISSING | UNSEEN))
+            shown = Condition(own.column, own.low, own.high, sure, *merged[4:])
+            steps.append(Step(child, step.depth + 1, shown, {**step.path, own.column: merged}))
+        return steps
+
+    def steps_to(self, node: int) -> list[Step]:
+        """The steps from the root down to one node."""
+        nodes = [node]
+        while nodes[-1]:
+            nodes.append(self.tree.parent.item(nodes[-1]))
+        steps = [Step(0, 0, None, {})]
+        for child in nodes[-2::-1]:
+            steps.append(self.below(steps[-1])[child - self.tree.first_child[steps[-1].node]])
+        return steps

@@ -1,0 +1,103 @@
+"""Split an ensemble's prediction into a base and one term for each column.
+
+Each step on a row's way through a tree changes the node's value, and the change is credited to
+the column that the node tests. The changes add up to the leaf's value less the root's.
+"""
+
+import numpy as np
+
+from treecli.arrays import Floats, Longs
+from treecli.data.schema import UNSEEN
+from treecli.engine.ensemble import Ensemble, apply_link
+from treecli.engine.kernels.contributions import add_path_changes
+from treecli.engine.routing import route, row_batches, stops
+from treecli.explain.outcomes import number_format
+from treecli.model.model import Model
+
+_NAMED_COLUMNS = 3
+_MOST_CELLS = 1 << 21
+_STATES = ("", " (missing)", " (unseen)")
+
+
+def contributions(ensemble: Ensemble, features: Floats, outputs: Longs) -> tuple[Floats, Floats]:
+    """The base (rows) and the terms (rows, columns) of each row's output, before the link."""
+    base = ensemble.base.copy()
+    credit = np.zeros(features.shape[::-1])
+    rows, whole = np.arange(len(outputs)), np.ones(len(outputs))
+    for tree, first in zip(ensemble.trees, ensemble.first_output.tolist(), strict=True):
+        base[first : first + tree.value.shape[1]] += tree.value[0]
+        arrays = (tree.parent, tree.splits.column, tree.value)
+        if not tree.spreads:
+            add_path_changes(*arrays, rows, stops(tree, features), whole, outputs - first, credit)
+            continue
+        for batch in row_batches(tree, len(rows)):
+            routes = route(tree, features[:, batch])
+            parts = (routes.row, routes.leaf, routes.share)
+            add_path_changes(*arrays, *parts, outputs[batch] - first, credit[batch])
+    return base[outputs] / ensemble.divisor, credit / ensemble.divisor
+
+
+def contribution_texts(model: Model, features: Floats) -> list[str]:
+    """For each row, the columns that moved its prediction most, in figures that add up."""
+    step = max(_MOST_CELLS // len(features), 256)
+    batches = (features[:, first : first + step] for first in range(0, features.shape[1], step))
+    return [text for batch in batches for text in _texts(model, batch)]
+
+
+def _texts(model: Model, features: Floats) -> list[str]:
+    ensemble, columns = model.ensemble, model.schema.features
+    labels = np.zeros(features.shape[1], np.int64)
+    if len(ensemble.base) > 1:
+        labels = model.decide(ensemble.outputs(features))
+    base, credit = contributions(ensemble, features, labels)
+    total = base + credit.sum(axis=1)
+    if ensemble.link == "logistic":
+        # The one output is the second class's log-odds, and the first's are their negative.
+        labels = model.decide(apply_link("logistic", total[:, None]))
+        signs = 2.0 * labels - 1
+        base, total, credit = base * signs, total * signs, credit * signs[:, None]
+
+    rows = np.arange(len(total))[:, None]
+    named = np.argsort(-np.abs(credit), axis=1, kind="stable")[:, :_NAMED_COLUMNS]
+    cells = features[named, rows]
+    is_category = np.array([column.kind == "category" for column in columns])
+    states = np.isnan(cells) + 2 * ((cells == UNSEEN) & is_category[named])
+    names = np.array([[column.name + state for state in _STATES] for column in columns], object)
+
+    form = _format(model)
+    figures = np.column_stack([total, base, credit[rows, named]])
+    if form.endswith("f"):
+        figures = figures.round(int(form[2:-1])) + 0.0
+        form = form.lstrip(",")
+    # The rest takes up the rounding, so that the printed figures add up too.
+    rest = figures[:, 0] - figures[:, 1:].sum(axis=1)
+    rest[np.abs(rest) <= 1e-13 * np.abs(figures).max(axis=1)] = 0
+    # One pattern for each number of terms that are not zero. "%.0s" passes over a field.
+    patterns = [
+        f"%s %{form} = base %{form}"
+        + f"; %s %+{form}" * terms
+        + "%.0s%.0s" * (named.shape[1] - terms)
+        + ending
+        for terms in range(named.shape[1] + 1)
+        for ending in ("%.0s", f"; the rest %+{form}")
+    ]
+    chosen = 2 * np.count_nonzero(figures[:, 2:], axis=1) + (rest != 0)
+    fields = [np.array(_scales(model), object)[labels], figures[:, 0], figures[:, 1]]
+    for place in range(named.shape[1]):
+        fields += [names[named[:, place], states[:, place]], figures[:, 2 + place]]
+    lines = zip(*(field.tolist() for field in [*fields, rest]), strict=True)
+    return [patterns[at] % line for at, line in zip(chosen.tolist(), lines, strict=True)]
+
+
+def _scales(model: Model) -> list[str]:
+    """What the figures measure, for each class."""
+    measure = {"identity": "probability", "logistic": "log-odds"}.get(model.ensemble.link, "score")
+    return [f"{measure} of {name}" for name in model.schema.classes] or [model.schema.target.name]
+
+
+def _format(model: Model) -> str:
+    if model.schema.classes:
+        return ",.3f"
+    ensemble = model.ensemble
+    widest = max(float(np.ptp(tree.value)) for tree in ensemble.trees[:10])
+    return number_format(widest / 10)

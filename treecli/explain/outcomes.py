@@ -1,0 +1,142 @@
+"""What the nodes of one tree predict, as numbers and as text."""
+
+from functools import cached_property
+from math import floor, log10
+from typing import Literal
+
+import numpy as np
+
+from treecli.arrays import Floats
+from treecli.errors import UsageError
+from treecli.model.model import Model
+
+
+def is_single_tree(model: Model) -> bool:
+    return model.options.model == "tree" and not is_rule_list(model)
+
+
+def is_rule_list(model: Model) -> bool:
+    return model.ensemble.link == "first"  # type: ignore[comparison-overlap]
+
+
+def count_text(rows: float) -> str:
+    """A number of rows, which C4.5 can make fractional."""
+    return f"{rows:,.0f}" if rows >= 1000 else f"{rows:.1f}".removesuffix(".0")
+
+
+def counted(count: float, noun: str, plural: str = "") -> str:
+    return f"{count_text(count)} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(share: float, decimals: int = 0) -> str:
+    """A share that is rounded to neither 0% nor 100% unless it is so."""
+    least = 10.0**-decimals
+    if 1e-9 < share * 100 < least / 2:
+        return f"<{least:.{decimals}f}%"
+    if 1e-9 < 100 - share * 100 <= least / 2:
+        return f">{100 - least:.{decimals}f}%"
+    return f"{share * 100:.{decimals}f}%"
+
+
+def number_format(scale: float) -> str:
+    """A format that keeps three digits of `scale`, so that 1e9 and 1e9 + 1 stay apart."""
+    if not 1e-6 < scale < 1e15:
+        return ".10g"
+    return f",.{max(2 - floor(log10(scale)), 0)}f"
+
+
+class Outcomes:
+    """Nodes hold class `shares`, a predicted `number`, or a `term` of a sum of trees."""
+
+    def __init__(self, model: Model, tree: int = 0) -> None:
+        self.model = model
+        self.index = tree
+        self.tree = model.ensemble.trees[tree]
+        self.first_output = int(model.ensemble.first_output[tree])
+        self.classes = model.schema.classes
+        self.kind: Literal["shares", "number", "term"] = "term"
+        if model.options.model in ("tree", "bagging", "forest"):
+            self.kind = "shares" if self.classes else "number"
+
+    @cached_property
+    def labels(self) -> list[int]:
+        """The class that each node predicts, or that its term favours."""
+        values = self.tree.value
+        if self.kind == "shares":
+            return self.model.decide(values).tolist()
+        if values.shape[1] == 1 and self.model.ensemble.link == "logistic":
+            return (values[:, 0] > 0).astype(int).tolist()
+        return (values.argmax(axis=1) + self.first_output).tolist()
+
+    def find(self, node_id: int) -> int:
+        """The place in the arrays of the node that users know by this ID."""
+        node = int(np.searchsorted(self.tree.ids, node_id))
+        if node == self.tree.size or self.tree.ids[node] != node_id:
+            raise UsageError(f"--node {node_id}: no such node; `treecli show` lists their IDs")
+        return node
+
+    def lift(self, node: int) -> float:
+        """How many times commoner a node's class is there than among all rows."""
+        label = self.labels[node]
+        overall = self.tree.value.item(0, label)
+        return self.tree.value.item(node, label) / overall if overall else 0.0
+
+    @property
+    def spread_name(self) -> str:
+        return "mean deviation" if self.model.options.criterion == "mae" else "std dev"
+
+    @cached_property
+    def spreads(self) -> Floats:
+        impurity = np.maximum(self.tree.impurity, 0)
+        return impurity if self.model.options.criterion == "mae" else np.sqrt(impurity)
+
+    @cached_property
+    def format(self) -> str:
+        if self.kind == "term":
+            ends = self.model.ensemble.trees if self.model.options.model == "sum" else [self.tree]
+            return number_format(max(float(np.abs(tree.value).max()) for tree in ends))
+        return number_format(self.spreads.item(0))
+
+    @cached_property
+    def positions(self) -> list[float]:
+        """Where each node's number lies, from 0 for the least in the tree to 1 for the greatest."""
+        halves = self.tree.value[:, 0] / 2
+        return ((halves - halves.min()) / (np.ptp(halves) or 1)).tolist()
+
+    @property
+    def heading(self) -> str:
+        return "adds" if self.kind == "term" else self.model.schema.target.name
+
+    def text(self, node: int) -> str:
+        if self.kind == "shares":
+            return self.classes[self.labels[node]]
+        if self.kind == "number":
+            return f"{self.tree.value.item(node, 0):{self.format}}"
+        return self.terms_text(self.tree.value[node].tolist(), self.first_output)
+
+    def terms_text(self, terms: list[float], first_output: int = 0) -> str:
+        if len(self.model.ensemble.base) == 1:
+            return f"{terms[0]:+{self.format}}"
+        named = zip(self.classes[first_output:], terms, strict=False)
+        return ", ".join(f"{name} {term:+{self.format}}" for name, term in named if term) or "0"
+
+    def spread_text(self, node: int) -> str:
+        return f"{self.spreads.item(node):{self.format}}"
+
+    def commonest(self, node: int, most: int) -> list[tuple[int, float]]:
+        """A node's largest classes with their shares."""
+        shares = self.tree.value[node]
+        order = np.argsort(-shares, kind="stable")[:most].tolist()
+        return [(code, shares.item(code)) for code in order if shares[code] > 0]
+
+
+def chosen_tree(model: Model, number: int | None, purpose: str) -> Outcomes:
+    """The tree that `--tree` names, counting from 1. `purpose` is the option that needs one."""
+    trees = len(model.ensemble.trees)
+    if is_rule_list(model):
+        raise UsageError(f"{purpose} needs a tree, and this model is a rule list")
+    if number is None and trees > 1:
+        raise UsageError(f"{purpose} needs one of the model's {trees:,} trees: add --tree K")
+    if (number or 1) > trees:
+        raise UsageError(f"--tree {number}: the model has {counted(trees, 'tree')}")
+    return Outcomes(model, (number or 1) - 1)

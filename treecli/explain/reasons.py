@@ -1,0 +1,125 @@
+"""Why each row got its prediction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from treecli.arrays import Floats, Longs
+from treecli.engine.routing import route, row_batches, stops
+from treecli.explain.contributions import contribution_texts
+from treecli.explain.outcomes import Outcomes, is_rule_list, is_single_tree, percent
+from treecli.explain.paths import Paths, mixed
+from treecli.explain.rules import matching_leaf
+from treecli.explain.summary import base_text
+from treecli.model.model import Model
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """Row r's rule is `rules[index[r]]`, and its reason is `texts[index[r]]`."""
+
+    index: Longs
+    rules: list[str]
+    texts: list[str]
+
+
+class Explainer:
+    """Explains batches of rows, keeping the words that earlier batches needed."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        trees = model.ensemble.trees
+        is_scorecard = model.options.model == "sum" and not any(tree.spreads for tree in trees)
+        readable = is_single_tree(model) or is_rule_list(model) or is_scorecard
+        self._paths = [Paths(tree, model.schema.features) for tree in trees] if readable else []
+
+    def explain(self, features: Floats) -> Reasons:
+        """`features` is (columns, rows), as for `Ensemble.outputs`."""
+        rows = features.shape[1]
+        if not rows:
+            return Reasons(np.zeros(0, np.int64), [], [])
+        if not self._paths:
+            return Reasons(np.arange(rows), [""] * rows, contribution_texts(self.model, features))
+        if is_rule_list(self.model):
+            return self._first_rules(features)
+        if not is_single_tree(self.model):
+            return self._scorecard(features)
+        batches = row_batches(self.model.tree, rows)
+        parts = [(batch, _leaf_reasons(self._paths[0], features[:, batch])) for batch in batches]
+        return _merged(rows, parts)
+
+    def _first_rules(self, features: Floats) -> Reasons:
+        *chains, _ = self._paths
+        waiting = np.ones(features.shape[1], np.bool_)
+        parts = []
+        for place, paths in enumerate(chains, 1):
+            met = np.flatnonzero(
+                waiting & (stops(paths.tree, features) == matching_leaf(paths.tree))
+            )
+            if len(met):
+                found = _leaf_reasons(paths, features.take(met, axis=1))
+                parts.append(
+                    (met, Reasons(found.index, [str(place)] * len(found.rules), found.texts))
+                )
+                waiting[met] = False
+        rest = np.flatnonzero(waiting)
+        default = Reasons(np.zeros_like(rest), [str(len(self._paths))], ["no earlier rule applies"])
+        return _merged(len(waiting), [*parts, (rest, default)])
+
+    def _scorecard(self, features: Floats) -> Reasons:
+        index = np.zeros(features.shape[1], np.int64)
+        by_tree = [_leaf_reasons(paths, features) for paths in self._paths]
+        for found in by_tree:
+            combined = index * len(found.rules) + found.index
+            _, rows, index = np.unique(combined, return_index=True, return_inverse=True)
+        rules, texts = [], [[f"base {base_text(Outcomes(self.model))}"] * len(rows)]
+        for place, found in enumerate(by_tree):
+            outcomes, chosen = Outcomes(self.model, place), found.index[rows].tolist()
+            named = [f"tree {place + 1} rule {rule}" for rule in found.rules]
+            terms = [
+                f"{outcomes.text(outcomes.find(int(rule)))} for {text}"
+                for rule, text in zip(found.rules, found.texts, strict=True)
+            ]
+            rules.append([named[at] for at in chosen])
+            texts.append([terms[at] for at in chosen])
+        joined = ([*map("; ".join, zip(*lists, strict=True))] for lists in (rules, texts))
+        return Reasons(index, *joined)
+
+
+def _leaf_reasons(paths: Paths, features: Floats) -> Reasons:
+    routes = route(paths.tree, features)
+    keys = paths.keys(features, routes)
+    distinct, first, index = np.unique(keys, return_index=True, return_inverse=True)
+    leaves = routes.leaf[first]
+    texts = paths.texts(features, routes.row[first], leaves, distinct)
+    rules = list(map(str, paths.tree.ids[leaves].tolist()))
+    if len(keys) == features.shape[1]:
+        return Reasons(index, rules, texts)
+
+    # Some rows are shared among leaves. Each lists its rules, the largest share first.
+    shares = routes.share[first].tolist()
+    percents = [percent(share, 1) for share in shares]
+    bounds = np.searchsorted(routes.row, np.arange(features.shape[1] + 1))
+    row_keys = np.add.reduceat(mixed(keys), bounds[:-1])
+    _, rows, row_index = np.unique(row_keys, return_index=True, return_inverse=True)
+    ranks = np.lexsort((leaves, -routes.share[first])).argsort().tolist()
+    named = [f"{rule} ({share})" for rule, share in zip(rules, percents, strict=True)]
+    told = [f"rule {name}: {text}" for name, text in zip(named, texts, strict=True)]
+    reasons = Reasons(row_index, [], [])
+    for start, end in zip(bounds[rows].tolist(), bounds[rows + 1].tolist(), strict=True):
+        parts = sorted(index[start:end].tolist(), key=ranks.__getitem__)
+        names, words = (named, told) if len(parts) > 1 else (rules, texts)
+        reasons.rules.append("; ".join([names[part] for part in parts]))
+        reasons.texts.append("; ".join([words[part] for part in parts]))
+    return reasons
+
+
+def _merged(rows: int, parts: Sequence[tuple[slice | Longs, Reasons]]) -> Reasons:
+    """One `Reasons` from those of several sets of rows."""
+    merged = Reasons(np.empty(rows, np.int64), [], [])
+    for chosen, part in parts:
+        merged.index[chosen] = part.index + len(merged.rules)
+        merged.rules.extend(part.rules)
+        merged.texts.extend(part.texts)
+    return merged

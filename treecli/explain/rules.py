@@ -1,0 +1,126 @@
+"""If-then rules: one for each leaf of a tree, or the entries of a rule list."""
+
+from collections.abc import Callable
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from treecli.engine.tree import Tree
+from treecli.errors import UsageError
+from treecli.explain.conditions import Branches, Condition
+from treecli.explain.outcomes import Outcomes, counted, is_rule_list
+from treecli.model.model import Model
+
+
+class Rule(NamedTuple):
+    """The way to one leaf. `id` is the leaf's ID, or the rule's place in a rule list."""
+
+    id: int
+    conditions: tuple[Condition, ...]
+    outcomes: Outcomes
+    node: int
+
+    @property
+    def label(self) -> int:
+        return self.outcomes.labels[self.node]
+
+    @property
+    def value(self) -> float:
+        return self.outcomes.tree.value.item(self.node, 0)
+
+    @property
+    def rows(self) -> float:
+        return self.outcomes.tree.rows.item(self.node)
+
+    @property
+    def support(self) -> float:
+        return self.rows / self.outcomes.tree.rows.item(0)
+
+    @property
+    def confidence(self) -> float:
+        return self.outcomes.tree.value.item(self.node, self.label)
+
+    @property
+    def lift(self) -> float:
+        return self.outcomes.lift(self.node)
+
+
+def leaf_rules(model: Model, tree: int = 0) -> list[Rule]:
+    """One tree's rules, in the order in which it is drawn."""
+    outcomes = Outcomes(model, tree)
+    ids, is_leaf = outcomes.tree.ids.tolist(), outcomes.tree.is_leaf.tolist()
+    return [
+        Rule(ids[step.node], tuple(step.path.values()), outcomes, step.node)
+        for step in Branches(outcomes.tree, model.schema.features).walk()
+        if is_leaf[step.node]
+    ]
+
+
+def matching_leaf(chain: Tree) -> int:
+    """In a tree of a rule list, the leaf of the rows that meet the rule."""
+    return int((chain.is_leaf & chain.value.any(axis=1)).argmax())
+
+
+def listed_rules(model: Model) -> list[Rule]:
+    """The rules of a rule list in order. The last is the default, and has no conditions."""
+    rules = []
+    for place, chain in enumerate(model.ensemble.trees):
+        leaf = matching_leaf(chain)
+        path = Branches(chain, model.schema.features).steps_to(leaf)[-1].path
+        rules.append(Rule(place + 1, tuple(path.values()), Outcomes(model, place), leaf))
+    return rules
+
+
+def model_rules(model: Model, tree: int | None = None) -> list[Rule]:
+    """All the rules of a readable model, or those of one tree of an ensemble."""
+    trees = len(model.ensemble.trees)
+    if is_rule_list(model):
+        return listed_rules(model)
+    if tree is not None:
+        return leaf_rules(model, tree)
+    if trees > 1 and model.options.model != "sum":
+        raise UsageError(
+            f"the model has {counted(trees, 'tree')}: choose one with --tree K, "
+            "or export them all with --format sql or python"
+        )
+    return [rule for index in range(trees) for rule in leaf_rules(model, index)]
+
+
+def class_code(model: Model, label: str) -> int:
+    """The class that a user means, whatever its letter case where that is unambiguous."""
+    classes = model.schema.classes
+    if label.strip() in classes:
+        return classes.index(label.strip())
+    alike = [name for name in classes if name.casefold() == label.strip().casefold()]
+    if len(alike) == 1:
+        return classes.index(alike[0])
+    shown = classes if len(classes) <= 12 else get_close_matches(label, classes, 5, 0)
+    raise UsageError(f"--class {label}: no such class; choose from {', '.join(shown)}")
+
+
+_ORDERS: dict[str, Callable[[Rule], tuple[float, ...]]] = {
+    "id": lambda rule: (rule.id,),
+    "support": lambda rule: (-rule.rows,),
+    "confidence": lambda rule: (-rule.confidence, -rule.rows),
+    "lift": lambda rule: (-rule.lift, -rule.rows),
+    "prediction": lambda rule: (
+        (rule.label, -rule.rows) if rule.outcomes.kind == "shares" else (-rule.value,)
+    ),
+}
+
+
+def select(
+    rules: list[Rule], labels: tuple[str, ...] = (), min_support: float = 0, order: str = "tree"
+) -> list[Rule]:
+    """Filter and sort. A `min_support` below 1 is a share of all rows, and otherwise a count."""
+    outcomes = rules[0].outcomes
+    if outcomes.kind != "shares" and (labels or order in ("confidence", "lift")):
+        option = "--class" if labels else f"--sort {order}"
+        raise UsageError(f"{option} needs rules that predict classes, and these give numbers")
+    if labels:
+        codes = {class_code(outcomes.model, label) for label in labels}
+        rules = [rule for rule in rules if rule.label in codes]
+    if min_support:
+        rules = [x for x in rules if (x.support if min_support < 1 else x.rows) >= min_support]
+    if order == "tree":
+        return rules
+    return sorted(rules, key=lambda rule: (rule.outcomes.index, *_ORDERS[order](rule)))

@@ -1,0 +1,111 @@
+"""What a model is, in a few sentences that every format shares."""
+
+from treecli.engine.tree import Tree
+from treecli.explain.outcomes import Outcomes, counted, is_rule_list, is_single_tree, percent
+from treecli.explain.wording import STAR_NOTE, Wording
+from treecli.model.model import Model
+
+_ALGORITHMS = {"cart": "CART tree", "id3": "ID3 tree", "c45": "C4.5 tree"}
+_ENSEMBLES = {
+    "sum": "Sum of",
+    "bagging": "Bagging of",
+    "forest": "Random forest of",
+    "adaboost": "AdaBoost with",
+    "boost": "Gradient boosting with",
+}
+
+
+def title(model: Model) -> str:
+    trees = counted(len(model.ensemble.trees), "tree")
+    if is_rule_list(model):
+        kind = "Rule list"
+    elif is_single_tree(model):
+        kind = _ALGORITHMS[model.options.algorithm]
+    else:
+        kind = f"{_ENSEMBLES[model.options.model]} {trees}"
+    return f"{kind} for {model.schema.target.name}"
+
+
+def size_text(model: Model) -> str:
+    trees = model.ensemble.trees
+    leaves = counted(sum(tree.leaves for tree in trees), "leaf", "leaves")
+    depth = max(tree.depth for tree in trees)
+    if is_rule_list(model):
+        size = f"{counted(len(trees) - 1, 'rule')} and a default"
+    elif is_single_tree(model):
+        size = f"{leaves}, depth {depth}"
+    else:
+        size = f"{leaves} in all, depth up to {depth}"
+    used = (
+        f"{len(model.ensemble.used_columns())} of {counted(len(model.schema.features), 'column')}"
+    )
+    return f"{size}; uses {used}; trained on {counted(model.rows, 'row')}"
+
+
+def score_text(model: Model) -> str | None:
+    score = model.score
+    if score is None:
+        return None
+    if model.schema.classes:
+        text = f"Accuracy {percent(score.value, 1)} ± {score.standard_error * 100:.1f}"
+        text += f" by {score.method}; baseline {percent(score.baseline, 1)}"
+    else:
+        text = f"R² {score.value:.3f} ± {score.standard_error:.3f} by {score.method}"
+    if score.cost is not None and score.baseline_cost is not None:
+        text += f"; mean cost {score.cost:.3g}, baseline {score.baseline_cost:.3g}"
+    return text
+
+
+def output_scale(model: Model) -> str:
+    """What the trees' values are measured in."""
+    classes = model.schema.classes
+    if model.ensemble.link == "logistic":
+        return f"log-odds of {classes[1]}"
+    if model.ensemble.link == "softmax":
+        return "class scores"
+    return "class shares" if classes else model.schema.target.name
+
+
+def footnotes(tree: Tree, wording: Wording) -> list[str]:
+    """What the conditions that `wording` has worded leave unsaid."""
+    notes = [STAR_NOTE] if wording.starred else []
+    if len(tree.surrogates.node):
+        notes.append(
+            "Where a cell is missing or its category is not listed, surrogate splits decide."
+        )
+    if tree.spreads:
+        notes.append(
+            "Where a cell is missing or its category is not listed, the row is shared among the "
+            "branches by their training rows."
+        )
+    return notes
+
+
+def base_text(outcomes: Outcomes) -> str:
+    """The value to which the trees of a sum add."""
+    model = outcomes.model
+    base = outcomes.terms_text(model.ensemble.base.tolist()).removeprefix("+")
+    return f"{base} ({output_scale(model)})"
+
+
+def scorecard_note(model: Model) -> list[str]:
+    """How to use the rules of a sum of trees or of a rule list."""
+    if is_rule_list(model):
+        return ["The first rule that applies decides. A rule's figures count only those rows."]
+    if model.options.model != "sum":
+        return []
+    classes = model.schema.classes
+    total = "The total is the prediction."
+    if model.ensemble.link == "logistic":
+        total = f"The chance of {classes[1]} is 1 / (1 + exp(-total)): over half above 0."
+    elif model.ensemble.link == "softmax":
+        total = "Each class's chance is in proportion to exp(its total)."
+    return [f"In each tree one rule applies: add its value. {total}"]
+
+
+def member_text(outcomes: Outcomes) -> str:
+    """Which tree of an ensemble this is."""
+    model, tree = outcomes.model, outcomes.tree
+    text = f"Tree {outcomes.index + 1} of {len(model.ensemble.trees)}: "
+    text += f"{counted(tree.leaves, 'leaf', 'leaves')}, depth {tree.depth}"
+    return f"{text}; adds to the {output_scale(model)}" if outcomes.kind == "term" else text
