@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from treecli.data.schema import Task
+from treecli.errors import UsageError
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,29 @@ class ReadOptions:
     no_header: bool = False
     date_format: str | None = None
     keep_case: bool = False
+    header_rows: int | None = None
+    skip_footer: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.delimiter is not None and not (
+            len(self.delimiter) == 1
+            and self.delimiter.isascii()
+            and not self.delimiter.isalnum()
+            and self.delimiter not in '"\r\n\0'
+        ):
+            raise UsageError("--delimiter takes one ASCII sign, such as ';', or the word 'tab'")
+        if self.decimal not in (None, ".", ","):
+            raise UsageError("--decimal takes '.' or ','")
+        if self.no_header and self.header_rows is not None:
+            raise UsageError("--no-header contradicts --header-rows; give one of them")
+        if self.date_format is not None and "%" not in self.date_format:
+            raise UsageError("--date-format takes strptime codes, such as '%d/%m/%Y'")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise UsageError(
+                f"--encoding {self.encoding} is not known; try windows-1252 or utf-16"
+            ) from None
 
 
 @dataclass(frozen=True)

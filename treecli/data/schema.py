@@ -11,11 +11,31 @@ UNSEEN = -1.0
 
 
 @dataclass(frozen=True)
+class Spelling:
+    """How the training input wrote its cells. `cells.py` applies it.
+
+    - `grouped`: thousands marks are expected. Where they are not, scoring refuses `1,200`.
+    - `na`: the missing markers that replace the default ones; empty for the defaults.
+    """
+
+    decimal: Literal[".", ","] = "."
+    grouped: bool = False
+    na: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Column:
     """One column. In arrays a cell is a float64, and NaN when it is missing.
 
     A category is its index in `categories`. A date is seconds since 1970-01-01, and a whole
     multiple of `step`.
+
+    - `keep_case`: categories that differ in letter case are different.
+    - `numeric`: every category is a number, and cells match by value: `1.0` is the category `1`.
+    - `date_format`: for dates; see `cells.read_date`.
+    - `low`, `high`: the training range of a number or date.
+    - `rare_share`: the share of training rows whose category occurs once, which estimates the
+      share of unseen categories in new rows.
     """
 
     name: str
@@ -23,15 +43,26 @@ class Column:
     categories: tuple[str, ...] = ()
     step: float = 0.0
     missing_share: float = 0.0
+    keep_case: bool = False
+    numeric: bool = False
+    date_format: str = ""
+    low: float = 0.0
+    high: float = 0.0
+    rare_share: float = 0.0
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The features in file order, the target, and why each other column was left out."""
+    """The features in file order, the target, and why each other column was left out.
+
+    `header` lists every column of the training input, in order.
+    """
 
     features: tuple[Column, ...]
     target: Column
     ignored: dict[str, str] = field(default_factory=dict)
+    spelling: Spelling = Spelling()
+    header: tuple[str, ...] = ()
 
     @property
     def task(self) -> Task:

@@ -1,0 +1,81 @@
+"""The options that every command that reads CSV shares."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+_DELIMITER_NAMES = {
+    "tab": "\t",
+    "\\t": "\t",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+    "space": " ",
+}
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "--delimiter": {
+        "metavar": "CHAR",
+        "callback": lambda _context, _option, text: _DELIMITER_NAMES.get(text, text),
+        "help": "What separates cells. Comma, semicolon, tab and pipe are found without it.",
+    },
+    "--decimal": {
+        "type": click.Choice([".", ","]),
+        "help": "The decimal mark. The other one may then mark thousands.",
+    },
+    "--encoding": {
+        "metavar": "NAME",
+        "help": "The text encoding, such as windows-1252 or utf-16.  [default: utf-8]",
+    },
+    "--na": {
+        "metavar": "TEXT",
+        "multiple": True,
+        "help": "A cell that means missing, in place of ?, NA and the like. Repeatable.",
+    },
+    "--skip-rows": {
+        "metavar": "N",
+        "type": click.IntRange(min=0),
+        "help": "Skip N lines above the header. Plain titles are skipped without it.",
+    },
+    "--header-rows": {
+        "metavar": "N",
+        "type": click.IntRange(min=1),
+        "help": "The header takes N rows, of which the first holds the names.",
+    },
+    "--skip-footer": {
+        "metavar": "N",
+        "type": click.IntRange(min=0),
+        "help": "Skip the last N rows that are not empty, such as totals and notes.",
+    },
+    "--no-header": {
+        "is_flag": True,
+        "help": "The first row is data. Columns are named column1, column2, ...",
+    },
+    "--date-format": {
+        "metavar": "FORMAT",
+        "help": "How dates are written, in strptime codes such as %d/%m/%Y.",
+    },
+    "--keep-case": {
+        "is_flag": True,
+        "help": "Train with Yes and yes as different categories.",
+    },
+}
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the reading options to a command, which receives them as `reading: ReadOptions`."""
+
+    @wraps(command)
+    def with_reading(*arguments: Any, **options: Any) -> None:
+        from treecli.data.options import ReadOptions
+
+        names = [flag[2:].replace("-", "_") for flag in _OPTIONS]
+        reading = ReadOptions(**{name: options.pop(name) for name in names})
+        command(*arguments, reading=reading, **options)
+
+    decorated: Callable[..., None] = with_reading
+    for flag, settings in reversed(_OPTIONS.items()):
+        decorated = click.option(flag, **settings)(decorated)
+    return decorated
