@@ -1,0 +1,255 @@
+"""Decide what one column holds, and turn it into numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import compress
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+
+from treecli.arrays import Flags, Floats
+from treecli.data.cells import ISO_DAY, missing_keys, number_text
+from treecli.data.dates import date_step, find_dates
+from treecli.data.options import ReadOptions
+from treecli.data.schema import Column, Spelling
+from treecli.data.texts import Cells, Texts, factorize
+from treecli.data.wording import listed, quoted
+from treecli.errors import TreecliError
+
+EXACT_WHOLES = 2.0**53
+"""From here on, two different whole numbers can be the same float."""
+
+_MOST_MIXED_CATEGORIES = 20
+_LEAST_WORD_SHARE = 0.05
+
+PADDED = re.compile(r"0[0-9]+")
+_DIGITS = re.compile(r"[0-9]+")
+_AMOUNT = r"[-+\u2212]?\d[\d.,' ]*"
+_WITH_UNIT = re.compile(
+    rf"(?P<before>-?(?:[A-Z]{{0,2}}[$€£¥₹₩₽] ?|(?:USD|EUR|GBP|CHF|JPY) ?|[<>~] ?))?{_AMOUNT}"
+    r"(?P<after>(?:[^\W\d_]|[%‰°$€£¥/²³]){1,12}\.?)?"
+)
+_MISWRITTEN = re.compile(
+    rf"\([$€£]?{_AMOUNT}\)|{_AMOUNT}-|[-+]?(?:inf|infinity|∞)|#[A-Z/0]+[!?]|#+"
+    r"|[-+]?[\d.]+e\+?\d{3,}|[-－]?[０-９][０-９.．,]*|\d\d?(?:,\d\d)+,\d{3}(?:\.\d+)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Dates:
+    """A data frame's column of dates, as seconds."""
+
+    seconds: Floats
+
+    def __getitem__(self, rows: Flags) -> "Dates":
+        return Dates(self.seconds[rows])
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A column's description and its cells, one for each row."""
+
+    column: Column
+    cells: Floats
+    note: str | None = None
+
+
+class IdentifierError(Exception):
+    """Nearly every cell of a text column is different."""
+
+
+@dataclass
+class Typist:
+    """Types the columns of one table. `place` names where a row stands in the input."""
+
+    spelling: Spelling
+    reading: ReadOptions
+    place: Callable[[int], str]
+    date_formats: set[str] = field(default_factory=set)
+
+    def fail(self, name: str, texts: Texts, values: Flags, problem: str) -> NoReturn:
+        row, text = texts.first_row(values)
+        raise TreecliError(f"{self.place(row)}, column {quoted(name)}: {quoted(text)} {problem}")
+
+    def infer(self, name: str, cells: Cells | Dates, *, refuse_identifier: bool = False) -> Typed:
+        if isinstance(cells, Dates):
+            return _dates(name, cells.seconds, ISO_DAY)
+        if not isinstance(cells, Texts):
+            return _numbers(name, cells)
+        numbers, words = cells.numbers(self.spelling)
+        present = words | ~np.isnan(numbers)
+        given = self.reading.date_format
+        if (words.any() or (given and present.any())) and (
+            found := find_dates(name, cells, present, given, self.date_formats, self.place)
+        ):
+            self.date_formats.add(found[0])
+            return _dates(name, found[1][cells.codes], found[0])
+        if words.any():
+            note = self._judge_words(name, cells, words, present)
+        elif _are_codes(cells, present):
+            note = f"{quoted(name)} has leading zeros, so its values are codes: categories."
+        else:
+            return _numbers(name, numbers[cells.codes])
+        return self._text_categories(name, cells, note, refuse_identifier)
+
+    def numbers(self, name: str, cells: Cells | Dates, purpose: str) -> Typed:
+        """A column that must hold numbers."""
+        if isinstance(cells, Dates):
+            raise TreecliError(f"column {quoted(name)} holds dates, but {purpose}")
+        if not isinstance(cells, Texts):
+            return _numbers(name, cells)
+        numbers, words = cells.numbers(self.spelling)
+        if words.any():
+            self.fail(name, cells, words, f"is not a number, but {purpose}")
+        return _numbers(name, numbers[cells.codes])
+
+    def categories(
+        self, name: str, cells: Cells | Dates, *, refuse_identifier: bool = False
+    ) -> Typed:
+        """A column that must hold categories."""
+        if isinstance(cells, Dates):
+            raise TreecliError(f"column {quoted(name)} holds dates; make them text for categories")
+        if not isinstance(cells, Texts):
+            return _number_categories(name, cells)
+        numbers, words = cells.numbers(self.spelling)
+        present = ~np.isnan(numbers)
+        # 1 and 1.0 are one category, but 3.1 and 3.10 are two.
+        fractions = present & (numbers != np.floor(numbers))
+        spellings = set(compress(cells.values, fractions.tolist()))
+        if (
+            words.any()
+            or _are_codes(cells, present)
+            or (np.abs(numbers) >= EXACT_WHOLES).any()
+            or len(spellings) > len(np.unique(numbers[fractions]))
+        ):
+            return self._text_categories(name, cells, None, refuse_identifier)
+        return _number_categories(name, numbers[cells.codes])
+
+    def _judge_words(self, name: str, texts: Texts, words: Flags, present: Flags) -> str | None:
+        """Refuse a column of numbers that some cells spoil; return a note if it is only mixed."""
+        counts = texts.counts
+        cells, word_cells = counts[present].sum(), counts[words].sum()
+        distinct = len(set(compress(texts.keys(), present.tolist())))
+        many = distinct > _MOST_MIXED_CATEGORIES
+        keep = f"--categorical {quoted(name)} or --ignore {quoted(name)}"
+        if word_cells < cells and texts.shaped_like(_MISWRITTEN)[words].all():
+            problem = f"is not a plain, finite number; correct it, or give --na TEXT, {keep}"
+            self.fail(name, texts, words, problem)
+        unit, with_unit = _commonest_unit(texts, words)
+        amounts = (
+            2 * counts[with_unit].sum() > word_cells and word_cells >= _LEAST_WORD_SHARE * cells
+        )
+        # "36 months" and "60 months" are levels, but amounts that hardly repeat are measurements.
+        if amounts and (many or (with_unit.sum() > 2 and 2 * with_unit.sum() > cells)):
+            problem = f"is a number with the unit {quoted(unit)}; take the unit out, or give {keep}"
+            self.fail(name, texts, with_unit, problem)
+        if word_cells == cells:
+            return None
+        examples = listed(sorted(set(compress(texts.values, words.tolist()))), 3)
+        if many and word_cells < _LEAST_WORD_SHARE * cells:
+            first = quoted(texts.first_row(words)[1])
+            self.fail(
+                name,
+                texts,
+                words,
+                f"is not a number, though {cells - word_cells:,} of {cells:,} cells are "
+                f"(words: {examples}); correct it, or give --na {first} or {keep}",
+            )
+        return f"{quoted(name)} mixes numbers and words ({examples}), so it holds categories."
+
+    def _text_categories(
+        self, name: str, texts: Texts, note: str | None, refuse_identifier: bool
+    ) -> Typed:
+        present = ~texts.among(missing_keys(self.spelling, text=True, keep_case=True), True)
+        keep_case = self.reading.keep_case or all(
+            len(value) <= 2 for value in compress(texts.values, present)
+        )
+        present = ~texts.among(
+            missing_keys(self.spelling, text=True, keep_case=keep_case), keep_case
+        )
+        groups, keys = factorize(list(compress(texts.keys(keep_case), present.tolist())))
+        counts = texts.counts[present]
+        if refuse_identifier and counts.sum() >= 50 and len(keys) > 0.9 * counts.sum():
+            raise IdentifierError
+        # Sorted without regard to case first, so that the order does not depend on the spelling.
+        order = sorted(range(len(keys)), key=lambda group: (keys[group].lower(), keys[group]))
+        codes = np.full(len(present), np.nan)
+        codes[present] = np.argsort(order)[groups]
+
+        spellings: Counter[tuple[int, str]] = Counter()
+        values = compress(texts.values, present.tolist())
+        for group, value, count in zip(groups.tolist(), values, counts.tolist(), strict=True):
+            spellings[group, value] += count
+        # Each category is shown in its commonest spelling: the last one written here.
+        ranked = sorted(spellings, key=lambda pair: (spellings[pair], pair[1]))
+        shown = dict(ranked if len(spellings) > len(keys) else spellings.keys())
+        if len(spellings) > len(keys) and not note:
+            group, other = next(pair for pair in ranked if shown[pair[0]] != pair[1])
+            note = (
+                f"In {quoted(name)}, {quoted(other)} is read as {quoted(shown[group])}; "
+                "--keep-case tells them apart."
+            )
+        column = Column(
+            name,
+            "category",
+            tuple(shown[group] for group in order),
+            missing_share=float(1 - counts.sum() / len(texts)),
+            keep_case=keep_case,
+            rare_share=float((np.bincount(groups, counts) == 1).sum() / len(texts)),
+        )
+        return Typed(column, codes[texts.codes], note)
+
+
+def _are_codes(texts: Texts, present: Flags) -> bool:
+    return bool(texts.shaped_like(PADDED).any() and texts.shaped_like(_DIGITS)[present].all())
+
+
+def _commonest_unit(texts: Texts, words: Flags) -> tuple[str, Flags]:
+    """The sign or word that most often stands beside a number, and the values that have it."""
+    codes, shapes = texts.shapes
+    found = map(_WITH_UNIT.fullmatch, shapes)
+    units = [(each["before"] or each["after"] or "").strip(" -") if each else "" for each in found]
+    unit_codes, distinct = factorize(units)
+    cells = np.bincount(unit_codes[codes], texts.counts * words, len(distinct))
+    best = int((cells * [bool(unit) for unit in distinct]).argmax())
+    return distinct[best], words & (unit_codes[codes] == best) & bool(distinct[best])
+
+
+def _range_and_gaps(cells: Floats) -> tuple[float, float, float]:
+    low, high = float(cells.min()), float(cells.max())
+    if not np.isnan(low):
+        return low, high, 0.0
+    share = np.count_nonzero(np.isnan(cells)) / len(cells)
+    if share == 1:
+        return 0.0, 0.0, 1.0
+    return float(np.fmin.reduce(cells)), float(np.fmax.reduce(cells)), float(share)
+
+
+def _numbers(name: str, cells: Floats) -> Typed:
+    low, high, gaps = _range_and_gaps(cells)
+    return Typed(Column(name, "number", missing_share=gaps, low=low + 0.0, high=high + 0.0), cells)
+
+
+def _dates(name: str, seconds: Floats, date_format: str) -> Typed:
+    low, high, gaps = _range_and_gaps(seconds)
+    step = date_step(seconds)
+    column = Column(name, "date", (), step, gaps, date_format=date_format, low=low, high=high)
+    return Typed(column, seconds, f"{quoted(name)} holds dates, written as {date_format}.")
+
+
+def _number_categories(name: str, numbers: Floats) -> Typed:
+    codes, values = pd.factorize(numbers + 0.0, sort=True)
+    counts = np.bincount(codes + 1, minlength=1)
+    column = Column(
+        name,
+        "category",
+        tuple(map(number_text, values.tolist())),
+        missing_share=float(counts[0] / len(codes)),
+        numeric=True,
+        rare_share=float((counts[1:] == 1).sum() / len(codes)),
+    )
+    return Typed(column, np.where(codes < 0, np.nan, codes))

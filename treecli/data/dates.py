@@ -1,0 +1,189 @@
+"""Find the format of a column of dates, and read many dates at once."""
+
+import re
+from collections.abc import Callable, Collection
+from functools import partial
+
+import numpy as np
+
+from treecli.arrays import Flags, Floats, Ints, Longs
+from treecli.data.cells import CLOCK, DAY, TIME, names_time, read_date, read_day, time_of_day
+from treecli.data.texts import Texts, factorize
+from treecli.data.wording import quoted
+from treecli.errors import TreecliError
+
+_DAY_PARTS = re.compile(
+    r"(?:(?P<weekday>(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*)(?P<gap>,? ))?"
+    r"(\d{1,4}|[a-z]{3,9})([-/. ]|[.,] )(\d{1,4}|[a-z]{3,9})(?:([-/. ]|[.,] )(\d{1,4}))?",
+    re.ASCII | re.IGNORECASE,
+)
+_MONTH = re.compile("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
+# From the kinds of a day's parts (Year, small number, month name) to their possible meanings.
+_ORDERS = {
+    "Ynn": ["Ymd"],
+    "nnY": ["dmY", "mdY"],
+    "nnn": ["dmy", "mdy", "ymd"],
+    "nbY": ["dbY", "dBY"],
+    "nbn": ["dby", "dBy"],
+    "bnY": ["bdY", "BdY"],
+    "bnn": ["bdy", "Bdy"],
+    "Ybn": ["Ybd", "YBd"],
+    "Yn": ["Ym"],
+    "nY": ["mY"],
+    "bY": ["bY", "BY"],
+    "Yb": ["Yb", "YB"],
+}
+_PROBES = 30
+
+
+class AmbiguousDatesError(TreecliError):
+    """Every date in a column can be read in two ways."""
+
+
+def read_dates(texts: Texts, date_format: str) -> Floats:
+    """`cells.read_date` for each value, with NaN for None."""
+    return _DateParts(texts).read(date_format)
+
+
+class _DateParts:
+    """Values cut into a day, of which there are few distinct ones, and a time."""
+
+    def __init__(self, texts: Texts) -> None:
+        self._values = texts.values
+        values = np.array(texts.values, object)
+        days = values.copy()
+        self._seconds = np.zeros(len(values))
+        self._timed = np.zeros(len(values), np.bool_)
+        for shape, members in _by_layout(texts) if texts.holds(":") else ():
+            if time := TIME.search(shape):
+                alike = values[members].tolist()
+                letters = np.frombuffer("".join(alike).encode("ascii", "replace"), np.uint8)
+                digits = partial(_digits, letters.reshape(len(alike), -1), time)
+                seconds, valid = time_of_day(time, digits)
+                self._seconds[members] = np.where(valid, seconds, np.nan)
+                self._timed[members] = True
+                cut = time.start()
+                days[members] = [value[:cut] for value in alike]
+        self._day_codes, self._days = factorize(days)  # type: ignore[arg-type]
+
+    def read(self, date_format: str) -> Floats:
+        if names_time(date_format):
+            return np.array([read_date(value, date_format) for value in self._values], np.float64)
+        days = np.array([read_day(day, date_format) for day in self._days], np.float64)
+        seconds = days[self._day_codes] + self._seconds
+        return np.where(self._timed, seconds % DAY, np.nan) if date_format == CLOCK else seconds
+
+
+def _by_layout(texts: Texts) -> list[tuple[str, Longs]]:
+    """Groups of values that have their digits in the same places."""
+    codes, shapes = texts.shapes
+    merged, layouts = factorize([shape.replace("1", "0") for shape in shapes])
+    codes = merged[codes]
+    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    return list(zip(layouts, groups, strict=True))
+
+
+def _digits(letters: np.typing.NDArray[np.uint8], time: re.Match[str], part: str) -> Ints:
+    number = np.zeros(len(letters), np.int32)
+    for at in range(*time.span(part)):
+        number = number * 10 + letters[:, at] - ord("0")
+    return number
+
+
+def possible_formats(text: str) -> list[str]:
+    """The formats that the look of one cell allows."""
+    time = TIME.search(text) if len(text) < 64 else None
+    if time and time.start() == 0:
+        return [CLOCK]
+    found = _DAY_PARTS.fullmatch(text[: time.start()] if time else text)
+    if not found:
+        return []
+    weekday, gap, first, mark, second, last_mark, third = found.groups("")
+    parts = [part for part in (first, second, third) if part]
+    kinds = "".join(
+        "b" if _MONTH.match(part) else "?nn?Y"[len(part)] if part.isdigit() else "?"
+        for part in parts
+    )
+    # Not dates: the version 1.2.10, the size 2-4-6, the numbers 2021.5 and 1.2021.
+    if kinds == "nnn" and (len(third) < 2 or (mark != "/" and len(first + second) < 4)):
+        return []
+    if kinds in ("Yn", "nY") and (mark not in "-/" or len(first + second) < 6):
+        return []
+    lead = f"%{'a' if len(weekday) == 3 else 'A'}{gap}" if weekday else ""
+    return [
+        lead + "".join(f"%{code}{after}" for code, after in zip(order, (mark, last_mark, "")))  # noqa: B905
+        for order in _ORDERS.get(kinds, ())
+    ]
+
+
+def find_dates(
+    name: str,
+    texts: Texts,
+    present: Flags,
+    given: str | None,
+    settled: Collection[str],
+    place: Callable[[int], str],
+) -> tuple[str, Floats] | None:
+    """The format and each value's seconds, or None if the column does not hold dates.
+
+    `given` is the user's format. `settled` are those of other columns, which break a tie.
+    """
+    candidates = np.flatnonzero(present)
+    probes = [texts.values[at] for at in candidates[:: len(candidates) // _PROBES + 1].tolist()]
+    looks = [possible_formats(probe) for probe in probes]
+    if given and 2 * sum(read_date(probe, given) is not None for probe in probes) > len(probes):
+        iso_only = all(found == ["%Y-%m-%d"] for found in looks) and "%Y-" not in given
+        formats = ["%Y-%m-%d" if iso_only else given]
+    elif 2 * sum(map(bool, looks)) >= len(probes):
+        formats = list(dict.fromkeys(date_format for found in looks for date_format in found))
+    else:
+        return None
+    if not formats:
+        return None
+    parts = _DateParts(texts)
+    readings = {each: np.where(present, parts.read(each), np.nan) for each in formats}
+    read = {each: texts.counts[~np.isnan(seconds)].sum() for each, seconds in readings.items()}
+    best = [each for each in formats if read[each] == max(read.values())]
+    unread = present & np.isnan(readings[best[0]])
+    if unread.any():
+        # Seasons (2012-13), durations (45:10) and part numbers (10-45-99) only resemble dates.
+        sure = best[0] == given or ("%d" in best[0] and "%Y" in best[0])
+        if read[best[0]] < (0.5 if sure else 0.95) * texts.counts[present].sum():
+            return None
+        row, text = texts.first_row(unread)
+        raise TreecliError(
+            f"{place(row)}, column {quoted(name)}: {quoted(text)} is not a date like the others "
+            f"({best[0]}); correct it, or give --date-format, --na {quoted(text)} or "
+            f"--categorical {quoted(name)}"
+        )
+    best = [each for each in best if each in settled] or _rivals(best, readings)
+    if len(best) > 1:
+        row, text = texts.first_row(present & (readings[best[0]] != readings[best[1]]))
+        raise AmbiguousDatesError(
+            f"{place(row)}, column {quoted(name)}: day and month are ambiguous in {quoted(text)} "
+            f"and all other dates; give {' or '.join(f'--date-format {each!r}' for each in best)}"
+        )
+    return best[0], readings[best[0]]
+
+
+def _rivals(formats: list[str], readings: dict[str, Floats]) -> list[str]:
+    """The formats that remain in doubt."""
+    first = readings[formats[0]]
+
+    def is_rival(date_format: str) -> bool:
+        seconds = readings[date_format]
+        if np.array_equal(seconds, first, equal_nan=True):
+            return False
+        # Days taken for years would spread the dates over three decades.
+        spread = np.nanmax(seconds) - np.nanmin(seconds)
+        return not date_format.startswith("%y") or bool(
+            spread <= np.nanmax(first) - np.nanmin(first)
+        )
+
+    return [formats[0], *filter(is_rival, formats[1:])]
+
+
+def date_step(seconds: Floats) -> float:
+    """The coarsest of a day, a minute and a second of which every date is a multiple."""
+    present = seconds[~np.isnan(seconds)].astype(np.int64)
+    return next(float(step) for step in (DAY, 60, 1) if not (present % step).any())

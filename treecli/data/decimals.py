@@ -1,0 +1,100 @@
+"""Work out a table's one decimal mark from its cells."""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+from treecli.arrays import Flags
+from treecli.data.cells import NUMBER, missing_keys
+from treecli.data.options import ReadOptions
+from treecli.data.schema import Spelling
+from treecli.data.texts import Texts
+from treecli.data.wording import quoted
+from treecli.errors import TreecliError
+
+Mark = Literal[".", ","]
+
+LOOKS_GROUPED: dict[Mark, re.Pattern[str]] = {
+    ".": re.compile(r"\D?[1-9]\d{0,2}\.\d{3}"),
+    ",": re.compile(r"\D?[1-9]\d{0,2},\d{3}"),
+}
+"""Numbers whose one mark may be a decimal mark or a thousands mark."""
+
+_THOUSANDS: dict[Mark, re.Pattern[str]] = {".": re.compile(".*,.*"), ",": re.compile(r".*\..*")}
+_WHOLE = re.compile(r"\D?\d+")
+_REMEDY = "give --decimal '.' or --decimal ','"
+
+
+class DecimalVote:
+    """Collects a cell that speaks for each mark, from columns that hold mostly numbers."""
+
+    def __init__(self, reading: ReadOptions, delimiter: str) -> None:
+        self._given: Mark | None = {".": ".", ",": ","}.get(reading.decimal or "")  # type: ignore[assignment]
+        self._na = reading.na
+        self._delimiter = delimiter
+        self._proof: dict[Mark, str] = {}
+        self._doubt: dict[Mark, str] = {}
+        self._suspect_point = False
+        self._grouped: set[Mark] = set()
+
+    def observe(self, name: str, texts: Texts, place: Callable[[int], str]) -> None:
+        if self._given or not (texts.holds(".") or texts.holds(",")):
+            return
+        valid: dict[Mark, Flags] = {
+            ".": texts.shaped_like(NUMBER["."]),
+            ",": texts.shaped_like(NUMBER[","]),
+        }
+        numbers = texts.counts[valid["."] | valid[","]].sum()
+        if not numbers:
+            return
+        missing = texts.among(missing_keys(Spelling(na=self._na), text=False))
+        if numbers < 0.9 * texts.counts[~missing].sum():
+            return
+
+        def witness(values: Flags) -> str:
+            row, text = texts.first_row(values)
+            return f"{quoted(text)} ({place(row)}, column {quoted(name)})"
+
+        either = valid["."] & valid[","]
+        for mark, under_mark in valid.items():
+            under_mark = under_mark & ~missing
+            if mark not in self._proof and (only := under_mark & ~either).any():
+                self._proof[mark] = witness(only)
+            if (under_mark & texts.shaped_like(_THOUSANDS[mark])).any():
+                self._grouped.add(mark)
+            if (doubtful := either & texts.shaped_like(LOOKS_GROUPED[mark])).any():
+                self._doubt.setdefault(mark, witness(doubtful))
+                # Files with commas between cells use points; 850 beside 1.200 looks like counts.
+                self._suspect_point |= self._delimiter == ";" or (
+                    self._delimiter != "," and bool(texts.shaped_like(_WHOLE).any())
+                )
+
+    @property
+    def proven(self) -> bool:
+        return bool(self._given or self._proof)
+
+    def mark(self) -> Mark | None:
+        """The mark, if the cells so far settle it. Cells that contradict it later are an error."""
+        if len(self._proof) > 1:
+            raise TreecliError(
+                f"{self._proof['.']} has a decimal point, but {self._proof[',']} has a decimal "
+                f"comma; correct one or {_REMEDY}"
+            )
+        if not self._proof and list(self._doubt) == ["."] and not self._suspect_point:
+            self._proof["."] = self._doubt["."]
+        return self._given or next(iter(self._proof), None)
+
+    def spelling(self) -> Spelling | None:
+        """How to read numbers, unless some cell so far could be read in two ways."""
+        mark = self.mark()
+        if mark is None and self._doubt:
+            return None
+        return Spelling(mark or ".", bool(self._given) or mark in self._grouped, self._na)
+
+    def final_spelling(self) -> Spelling:
+        if spelling := self.spelling():
+            return spelling
+        doubtful = self._doubt.get(",") or self._doubt["."]
+        raise TreecliError(
+            f"{doubtful} is ambiguous: its mark may stand for decimals or for thousands; {_REMEDY}"
+        )

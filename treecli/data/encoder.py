@@ -1,0 +1,185 @@
+"""Turn new cells into a model's features, by what training stored and nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import repeat
+
+import numpy as np
+
+from treecli.arrays import Flags, Floats, Longs
+from treecli.data.cells import CLOCK, key, missing_keys, read_number
+from treecli.data.columns import Dates
+from treecli.data.dates import read_dates
+from treecli.data.decimals import LOOKS_GROUPED
+from treecli.data.feed import Tally
+from treecli.data.layout import find_layout
+from treecli.data.names import Header
+from treecli.data.options import ReadOptions
+from treecli.data.parsing import parse_cells
+from treecli.data.records import Block, Layout
+from treecli.data.schema import UNSEEN, Column, Schema, Spelling
+from treecli.data.source import Source
+from treecli.data.texts import Cells, Texts, without_markers
+from treecli.data.wording import quoted
+from treecli.errors import TreecliError, UsageError
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One column of a batch. The `unreadable` rows are NaN in `cells`."""
+
+    cells: Floats
+    unreadable: Longs
+    texts: Texts | None = None
+
+    def only(self, rows: Flags) -> "Encoded":
+        """The chosen rows, which must all be readable."""
+        if rows.all():
+            return self
+        texts = None if self.texts is None else Texts(self.texts.codes[rows], self.texts.values)
+        return Encoded(self.cells[rows], self.unreadable[:0], texts)
+
+    def text(self, row: int) -> str:
+        assert self.texts is not None
+        return self.texts.values[self.texts.codes[row]]
+
+
+class ColumnEncoder:
+    """`cells.read_cell` for many cells of one column."""
+
+    def __init__(self, column: Column, spelling: Spelling) -> None:
+        self.column = column
+        self.spelling = spelling
+        self._as_text = column.kind == "category" and not column.numeric
+        self._missing = missing_keys(spelling, text=self._as_text, keep_case=column.keep_case)
+        keys = [key(c, column.keep_case) if self._as_text else float(c) for c in column.categories]
+        self._codes: dict[object, float] = {each: code for code, each in enumerate(keys)}
+        if self._as_text:
+            self._codes |= dict.fromkeys(self._missing, np.nan)
+
+    def encode(self, cells: Cells | Dates) -> Encoded:
+        column, no_rows = self.column, np.zeros(0, np.int64)
+        if isinstance(cells, Dates):
+            return Encoded(cells.seconds // column.step * column.step, no_rows)
+        if not isinstance(cells, Texts):
+            return Encoded(without_markers(cells, self.spelling), no_rows)
+        unreadable = np.zeros(len(cells.values), np.bool_)
+        if self._as_text:
+            values = self._look_up(cells.keys(column.keep_case))
+        elif column.kind == "date":
+            missing = cells.among(self._missing)
+            seconds = read_dates(cells, column.date_format)
+            values = np.where(missing, np.nan, seconds // column.step * column.step)
+            unreadable = np.isnan(values) & ~missing
+        elif column.kind == "category":
+            numbers, words = cells.numbers(self.spelling)
+            values = np.where(np.isnan(numbers) & ~words, np.nan, self._look_up(numbers.tolist()))
+        else:
+            values, unreadable = cells.numbers(self.spelling)
+            if not self.spelling.grouped:
+                other_mark = LOOKS_GROUPED["," if self.spelling.decimal == "." else "."]
+                unreadable |= cells.shaped_like(other_mark)
+                values[unreadable] = np.nan
+        rows = np.flatnonzero(unreadable[cells.codes]) if unreadable.any() else no_rows
+        return Encoded(values[cells.codes], rows, cells)
+
+    def _look_up(self, keys: Sequence[object]) -> Floats:
+        return np.fromiter(map(self._codes.get, keys, repeat(UNSEEN)), np.float64, len(keys))
+
+    def fault(self, place: str, text: str) -> str:
+        """Why a cell is unreadable, and the remedy."""
+        other = "," if self.spelling.decimal == "." else "."
+        if self.column.kind == "date":
+            kind = "time" if self.column.date_format == CLOCK else "date"
+            problem = (
+                f"is not a {kind} written as {self.column.date_format}; correct it, "
+                "or give --date-format or --na"
+            )
+        elif read_number(text, other) is not None:
+            problem = (
+                f"is not written as training's numbers were, with the decimal mark "
+                f"'{self.spelling.decimal}'; give --decimal '{other}' if that is this file's, "
+                f"or --decimal '{self.spelling.decimal}' if '{other}' marks thousands"
+            )
+        else:
+            problem = (
+                f"is not a number; correct it, or give --na {quoted(text)} if it means missing"
+            )
+        return f"{place}, column {quoted(self.column.name)}: {quoted(text)} {problem}"
+
+
+def column_encoders(
+    columns: Sequence[Column], schema: Schema, reading: ReadOptions
+) -> list[ColumnEncoder]:
+    """Encoders that follow the model, but for what the reading options override."""
+    if reading.keep_case and not all(c.keep_case or c.numeric for c in columns if c.categories):
+        raise UsageError("the model was trained without --keep-case; train again to use it")
+    spelling = replace(schema.spelling, na=reading.na or schema.spelling.na)
+    if reading.decimal:
+        spelling = replace(spelling, decimal="," if reading.decimal == "," else ".", grouped=True)
+    return [
+        ColumnEncoder(
+            replace(column, date_format=reading.date_format)
+            if reading.date_format and column.date_format not in ("", CLOCK)
+            else column,
+            spelling,
+        )
+        for column in columns
+    ]
+
+
+def model_layout(
+    source: Source, schema: Schema, reading: ReadOptions, needed: Sequence[Column]
+) -> Layout:
+    """The layout of an input that should hold the `needed` columns of a model."""
+    names = [column.name for column in needed]
+    # A lone column of numbers with decimal commas is not two columns.
+    usual = ";" if (reading.decimal or schema.spelling.decimal) == "," else ","
+    layout = find_layout(source, reading, names, streaming=True, usual_delimiter=usual)
+    return _named_by_position(layout, schema) if reading.no_header else layout
+
+
+def _named_by_position(layout: Layout, schema: Schema) -> Layout:
+    """Give an input with no header the names of training, with or without the target."""
+    features = tuple(name for name in schema.header if name != schema.target.name)
+    for names in (schema.header, features):
+        if len(names) == len(layout.names):
+            return replace(layout, names=names)
+    if len(layout.names) == len(schema.header) + 1 and not any(row[-1] for row in layout.sample):
+        return replace(layout, names=schema.header, trailing=True)
+    raise TreecliError(
+        f"{layout.place(layout.first_line)}: with --no-header, rows need the {len(schema.header)} "
+        f"columns of training, or those without the target, but this has {len(layout.names)}"
+    )
+
+
+class BlockEncoder:
+    """Encodes the blocks of one input. Several threads may call it at once."""
+
+    def __init__(self, encoders: Sequence[ColumnEncoder], layout: Layout, schema: Schema) -> None:
+        header = Header(layout.source, layout.names, schema.header)
+        self.encoders = encoders
+        self.positions = [header.find(e.column.name, "that the model needs") for e in encoders]
+        self._as_text = {
+            position
+            for position, encoder in zip(self.positions, encoders, strict=True)
+            if encoder.column.kind != "number"
+        }
+
+    def encode(self, rows: Block) -> list[Encoded]:
+        if not self.encoders:
+            return []
+        spelling = self.encoders[0].spelling
+        cells = parse_cells(rows, self.positions, self._as_text, spelling.decimal, spelling.na)
+        # Only for speed: pandas would try these as plain numbers again, in vain.
+        self._as_text = self._as_text | {
+            position
+            for position, piece in cells.items()
+            if isinstance(piece, Texts) and piece.has_thousands(spelling.decimal)
+        }
+        pairs = zip(self.encoders, self.positions, strict=True)
+        return [encoder.encode(cells[position]) for encoder, position in pairs]
+
+    def tallies(self, encoded: Sequence[Encoded]) -> list[Tally]:
+        pairs = zip(self.encoders, encoded, strict=True)
+        return [Tally.of(encoder.column, each.cells, each.text) for encoder, each in pairs]

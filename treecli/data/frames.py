@@ -1,0 +1,109 @@
+"""Take a pandas DataFrame in place of a file."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecli.arrays import Floats
+from treecli.data.cells import clean, number_text
+from treecli.data.columns import EXACT_WHOLES, Dates
+from treecli.data.decimals import DecimalVote
+from treecli.data.encoder import column_encoders
+from treecli.data.grid import Grid
+from treecli.data.limits import MOST_COLUMNS
+from treecli.data.names import Header
+from treecli.data.options import ReadOptions, Roles
+from treecli.data.raw import RawTable
+from treecli.data.roles import cast_roles
+from treecli.data.schema import Schema
+from treecli.data.texts import Cells, Texts, without_markers
+from treecli.data.wording import quoted
+from treecli.errors import TreecliError
+
+_SOURCE = "the data frame"
+
+
+def frame_raw(frame: Any, reading: ReadOptions, roles: Roles) -> RawTable:
+    if frame.empty:
+        raise TreecliError(f"{_SOURCE} is empty")
+    if frame.shape[1] > MOST_COLUMNS:
+        raise TreecliError(f"{_SOURCE} has more than the limit of {MOST_COLUMNS:,} columns")
+    cast = cast_roles(_SOURCE, _names(frame), roles)
+    columns: dict[int, Cells | Dates] = {}
+    vote = DecimalVote(reading, ",")
+    for column in cast.read:
+        series = frame.iloc[:, column]
+        as_text = column in cast.categorical or (
+            column == cast.target and series.dtype.kind in "iu" and _has_long_wholes(series)
+        )
+        cells = columns[column] = _texts(series) if as_text else _cells(series)
+        if isinstance(cells, Texts) and not as_text:
+            vote.observe(cast.names[column], cells, _place)
+    spelling = vote.final_spelling()
+    for column, cells in columns.items():
+        if isinstance(cells, np.ndarray):
+            columns[column] = without_markers(cells, spelling)
+    grid = Grid(len(cast.features), len(frame))
+    return RawTable(_SOURCE, cast, columns, grid, len(frame), spelling, _place)
+
+
+def encode_frame(frame: Any, schema: Schema, used: Sequence[int]) -> Floats:
+    """(features, rows), in which only the `used` features are read and the others are 0."""
+    header = Header(_SOURCE, _names(frame), schema.header)
+    encoders = column_encoders([schema.features[at] for at in used], schema, ReadOptions())
+    features = np.zeros((len(schema.features), len(frame)))
+    for at, encoder in zip(used, encoders, strict=True):
+        series = frame.iloc[:, header.find(encoder.column.name, "that the model needs")]
+        expected = {"number": "iuf", "date": "M", "category": ""}[encoder.column.kind]
+        encoded = encoder.encode(
+            _cells(series) if series.dtype.kind in expected else _texts(series)
+        )
+        if len(encoded.unreadable):
+            row = int(encoded.unreadable[0])
+            raise TreecliError(encoder.fault(_place(row), encoded.text(row)))
+        features[at] = encoded.cells
+    return features
+
+
+def _names(frame: Any) -> list[str]:
+    return [clean(str(name)) or f"column{at}" for at, name in enumerate(frame.columns, 1)]
+
+
+def _place(row: int) -> str:
+    return f"{_SOURCE}, row {row}"
+
+
+def _has_long_wholes(series: Any) -> bool:
+    return bool((series.abs() >= EXACT_WHOLES).any())
+
+
+def _cells(series: Any) -> Cells | Dates:
+    if series.dtype.kind == "M":
+        moments = series.dt.tz_convert(None) if series.dt.tz else series
+        seconds = moments.to_numpy().astype("datetime64[s]").astype(np.int64)
+        return Dates(np.where(series.isna(), np.nan, seconds))
+    if series.dtype.kind not in "iuf":
+        return _texts(series)
+    numbers = series.to_numpy(np.float64, na_value=np.nan)
+    if (infinite := np.isinf(numbers)).any():
+        raise TreecliError(
+            f"{_place(int(infinite.argmax()))}, column {quoted(str(series.name))}: the number is "
+            "infinite; replace it, with NaN if it means missing"
+        )
+    return numbers
+
+
+def _texts(series: Any) -> Texts:
+    try:
+        codes, values = pd.factorize(series, use_na_sentinel=False)
+    except TypeError:
+        raise TreecliError(
+            f"{_SOURCE}, column {quoted(str(series.name))}: cells must be text, numbers or dates"
+        ) from None
+    texts = [
+        "" if absent else number_text(value) if type(value) is float else str(value)
+        for value, absent in zip(values.tolist(), values.isna().tolist(), strict=True)
+    ]
+    return Texts.cleaned(codes, [text.replace("\0", "\ufffd") for text in texts])

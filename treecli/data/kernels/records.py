@@ -1,0 +1,406 @@
+# cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
+"""Find the records in CSV bytes, and copy them. pandas reads the cells.
+
+As in pandas, a quote opens a quoted cell only as the cell's first character after any spaces.
+`data/records.py` describes the table of records.
+"""
+
+import cython
+import numpy as np
+from cython.cimports.cpython.bytes import PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cython.cimports.libc.string import memchr, memcmp, memcpy
+
+Size = cython.typedef(cython.Py_ssize_t)
+
+# The columns of the table of records.
+START = cython.declare(cython.int, 0)
+STOP = cython.declare(cython.int, 1)
+END = cython.declare(cython.int, 2)
+LINE = cython.declare(cython.int, 3)
+CELLS = cython.declare(cython.int, 4)
+KIND = cython.declare(cython.int, 5)
+
+# The kinds of record.
+ROW = cython.declare(cython.int, 0)
+BLANK = cython.declare(cython.int, 1)
+HEADER = cython.declare(cython.int, 2)
+WRONG_WIDTH = cython.declare(cython.int, 3)
+UNCLOSED = cython.declare(cython.int, 4)
+AFTER_QUOTE = cython.declare(cython.int, 5)
+
+LF = cython.declare(cython.char, 10)
+CR = cython.declare(cython.char, 13)
+TAB = cython.declare(cython.char, 9)
+SPACE = cython.declare(cython.char, 32)
+QUOTE = cython.declare(cython.char, 34)
+ZERO = cython.declare(cython.char, 48)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def find(text: cython.p_char, at: Size, size: Size, byte: cython.char) -> Size:
+    """Where `byte` next occurs, or `size`."""
+    found: cython.p_char = cython.cast(cython.p_char, memchr(text + at, byte, size - at))
+    return found - text if found else size
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def occurrences(text: cython.p_char, at: Size, stop: Size, byte: cython.char) -> Size:
+    total: Size = 0
+    i: Size
+    while at < stop:
+        # A one-byte counter lets the compiler compare sixteen bytes at a time.
+        few: cython.uchar = 0
+        for i in range(at, min(at + 240, stop)):
+            few += text[i] == byte
+        total += few
+        at += 240
+    return total
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def skip_spaces(text: cython.p_char, at: Size, size: Size, delimiter: cython.char) -> Size:
+    while at < size and text[at] == SPACE and delimiter != SPACE:
+        at += 1
+    return at
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def closing_quote(text: cython.p_char, opening: Size, size: Size) -> Size:
+    at: Size = find(text, opening + 1, size, QUOTE)
+    while at + 1 < size and text[at + 1] == QUOTE:
+        at = find(text, at + 2, size, QUOTE)
+    return at
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def cell_end(text: cython.p_char, at: Size, stop: Size, delimiter: cython.char) -> Size:
+    """Where the cell that begins at `at` ends, in a record whose quotes are sound."""
+    at = skip_spaces(text, at, stop, delimiter)
+    if at < stop and text[at] == QUOTE:
+        at = closing_quote(text, at, stop)
+    while at < stop and text[at] != delimiter:
+        at += 1
+    return at
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_blank(text: cython.p_char, at: Size, stop: Size, delimiter: cython.char) -> cython.bint:
+    while at < stop and text[at] in (delimiter, SPACE, TAB, QUOTE):
+        at += 1
+    return at >= stop
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def line_breaks(text: cython.p_char, at: Size, stop: Size) -> Size:
+    total: Size = 0
+    i: Size
+    for i in range(at, stop):
+        total += text[i] == LF or (text[i] == CR and text[i + 1] != LF)
+    return total
+
+
+@cython.final
+@cython.cclass
+class Scanner:
+    """Splits bytes into records, and judges each against the header.
+
+    A `width` of 0 accepts any number of cells. With `trailing`, empty cells past the width are
+    cut off. Records with no content are passed over, but for those as wide as the header when
+    `keep_blank` is set. A quote that stays open for `longest` bytes counts as unclosed.
+    """
+
+    delimiter: cython.char
+    width: Size
+    trailing: cython.bint
+    keep_blank: cython.bint
+    longest: Size
+    header: bytes
+    header_text: cython.p_char
+    header_size: Size
+
+    # The scan under way. Each `next_` is a search result that holds until the scan passes it.
+    text: cython.p_char
+    size: Size
+    next_lf: Size
+    next_cr: Size
+    next_quote: Size
+
+    def __init__(
+        self,
+        delimiter: str,
+        longest: Size,
+        width: Size = 0,
+        trailing: cython.bint = False,
+        keep_blank: cython.bint = False,
+        header: bytes = b"",
+    ) -> None:
+        self.delimiter = ord(delimiter)
+        self.longest = longest
+        self.width = width
+        self.trailing = trailing
+        self.keep_blank = keep_blank
+        self.header = header
+        self.header_text = self.header
+        self.header_size = len(header)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def line_stop(self, at: Size) -> Size:
+        if self.next_lf < at:
+            self.next_lf = find(self.text, at, self.size, LF)
+        if self.next_cr < at:
+            self.next_cr = find(self.text, at, self.size, CR)
+        return min(self.next_lf, self.next_cr)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def measure(self, record: cython.p_longlong) -> Size:
+        """Fill in STOP, CELLS and KIND, and return the number of line breaks inside the record.
+
+        A record with a faulty quote ends with the line on which that quote opens.
+        """
+        text: cython.p_char = self.text
+        at: Size = record[START]
+        stop: Size = self.line_stop(at)
+        breaks: Size = 0
+        record[CELLS] = 1
+        record[KIND] = ROW
+        if self.next_quote < at:
+            self.next_quote = find(text, at, self.size, QUOTE)
+        while self.next_quote < stop and at < stop:
+            at = skip_spaces(text, at, stop, self.delimiter)
+            if at < stop and text[at] == QUOTE:
+                closing: Size = closing_quote(text, at, self.size)
+                if closing == self.size:
+                    record[KIND] = UNCLOSED
+                    break
+                after: Size = skip_spaces(text, closing + 1, self.size, self.delimiter)
+                if after < self.size and text[after] not in (self.delimiter, LF, CR):
+                    record[KIND] = UNCLOSED if closing > stop else AFTER_QUOTE
+                    record[CELLS] = 0
+                    break
+                if closing > stop:
+                    breaks += line_breaks(text, stop, closing)
+                    stop = self.line_stop(closing)
+                at = after
+            while at < stop and text[at] != self.delimiter:
+                at += 1
+            if at < stop:
+                at += 1
+                record[CELLS] += 1
+        if record[KIND] == ROW:
+            record[CELLS] += occurrences(text, at, stop, self.delimiter)
+        record[STOP] = stop
+        return breaks
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def judge(self, record: cython.p_longlong) -> cython.void:
+        """Settle the KIND of a record whose quotes are sound."""
+        text: cython.p_char = self.text
+        start: Size = record[START]
+        cut: Size = start - 1
+        _cell: Size
+        if self.trailing and record[CELLS] > self.width:
+            for _cell in range(self.width):
+                cut = cell_end(text, cut + 1, record[STOP], self.delimiter)
+            if is_blank(text, cut, record[STOP], self.delimiter):
+                record[STOP] = cut
+                record[CELLS] = self.width
+        if is_blank(text, start, record[STOP], self.delimiter):
+            record[KIND] = BLANK
+        elif self.width and record[CELLS] != self.width:
+            record[KIND] = WRONG_WIDTH
+        elif self.header_size:
+            if record[STOP] - start > 3 and memcmp(text + start, b"\xef\xbb\xbf", 3) == 0:
+                start += 3
+            if (
+                record[STOP] - start == self.header_size
+                and memcmp(text + start, self.header_text, self.header_size) == 0
+            ):
+                record[KIND] = HEADER
+
+    def scan(
+        self, data: bytes, at: Size, line: cython.longlong, final: cython.bint, most: Size
+    ) -> tuple:
+        """Up to `most` whole records from `at` on, and the position and line that follow them."""
+        table = np.empty((min(most, len(data) - at) + 1, 6), np.int64)
+        records: cython.longlong[:, ::1] = table
+        count: Size = 0
+        self.text = data
+        self.size = len(data)
+        self.next_lf = self.next_cr = self.next_quote = -1
+        with cython.nogil:
+            while at < self.size and count < most:
+                record: cython.p_longlong = cython.address(records[count, 0])
+                record[START] = at
+                breaks: Size = self.measure(record)
+                end: Size = record[STOP] + (record[STOP] < self.size)
+                still_open: cython.bint = record[KIND] == UNCLOSED and record[CELLS] > 0
+                if not final and (
+                    # A last CR may be half of a CRLF.
+                    (end == self.size and self.text[end - 1] != LF)
+                    or (still_open and self.size - at <= self.longest)
+                ):
+                    break
+                end += end < self.size and self.text[end - 1] == CR and self.text[end] == LF
+                record[END] = end
+                record[LINE] = line
+                if record[KIND] == ROW:
+                    self.judge(record)
+                else:
+                    record[LINE] += breaks
+                count += record[KIND] != BLANK or (self.keep_blank and record[CELLS] == self.width)
+                at = end
+                line += breaks + 1
+        return table[:count].copy(), at, line
+
+
+def gather(
+    data: bytes, records: cython.const[cython.longlong][:, ::1], delimiter: cython.char
+) -> bytes:
+    """The records as pandas reads them safely: each ends in one more, empty, cell and a LF."""
+    text: cython.p_char = data
+    size: Size = 0
+    i: Size
+    for i in range(records.shape[0]):
+        size += records[i, STOP] - records[i, START] + 2
+    result = PyBytes_FromStringAndSize(cython.NULL, size)
+    out: cython.p_char = PyBytes_AS_STRING(result)
+    with cython.nogil:
+        for i in range(records.shape[0]):
+            size = records[i, STOP] - records[i, START]
+            memcpy(out, text + records[i, START], size)
+            out[size] = delimiter
+            out[size + 1] = LF
+            out += size + 2
+    return result
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_padded(text: cython.p_char, at: Size) -> cython.bint:
+    return (text[at] == ZERO) & (cython.cast(cython.uchar, text[at + 1] - ZERO) < 10)
+
+
+def mark_padded(
+    data: bytes,
+    records: cython.const[cython.longlong][:, ::1],
+    delimiter: cython.char,
+    columns: cython.uchar[::1],
+) -> None:
+    """Mark the columns that have a cell like `007`, whose zeros pandas would drop."""
+    text: cython.p_char = data
+    i: Size
+    at: Size
+    column: Size
+    with cython.nogil:
+        for i in range(records.shape[0]):
+            stop: Size = records[i, STOP]
+            likely: cython.uchar = stop > records[i, START] and is_padded(text, records[i, START])
+            for at in range(records[i, START], stop - 1):
+                likely |= is_padded(text, at + 1) & (
+                    (text[at] == delimiter) | (text[at] == SPACE) | (text[at] == QUOTE)
+                )
+            at = records[i, START]
+            for column in range(columns.shape[0] if likely else 0):
+                first: Size = at
+                at = cell_end(text, at, stop, delimiter) + 1
+                while first < at - 1 and text[first] in (SPACE, QUOTE):
+                    first += 1
+                columns[column] |= first < at - 1 and is_padded(text, first)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def put(out: cython.p_char, size: Size, text: cython.p_const_char, count: Size) -> Size:
+    """Append to `out`, or only count when there is none."""
+    if out:
+        memcpy(out + size, text, count)
+    return size + count
+
+
+def splice(
+    data: bytes,
+    records: cython.const[cython.longlong][:, ::1],
+    delimiter: cython.char,
+    kept: cython.const[cython.longlong][::1],
+    pool: bytes,
+    pool_starts: cython.const[cython.longlong][::1],
+    added: cython.const[cython.longlong][:, ::1],
+    line_end: bytes,
+) -> bytes:
+    """Each record's `kept` cells (all, for None), its `added` cells and its own line end.
+
+    `added` is (records, new columns), and indexes the cells that lie end to end in `pool`.
+    """
+    text: cython.p_char = data
+    cells: cython.p_char = pool
+    default_end: cython.p_char = line_end
+    default_size: Size = len(line_end)
+    whole: cython.bint = kept is None
+    edges: cython.longlong[::1] = np.empty(2 if whole else np.max(kept, initial=-1) + 2, np.int64)
+    out: cython.p_char = cython.NULL
+    result = None
+    i: Size
+    k: Size
+    # The first pass measures and the second writes.
+    while True:
+        size: Size = 0
+        with cython.nogil:
+            for i in range(records.shape[0]):
+                edges[0] = records[i, START]
+                if whole:
+                    size = put(out, size, text + edges[0], records[i, STOP] - edges[0])
+                    size = put(out, size, cython.address(delimiter), 1)
+                else:
+                    for k in range(1, edges.shape[0]):
+                        edges[k] = cell_end(text, edges[k - 1], records[i, STOP], delimiter) + 1
+                    for k in range(kept.shape[0]):
+                        first: Size = edges[kept[k]]
+                        size = put(out, size, text + first, edges[kept[k] + 1] - first - 1)
+                        size = put(out, size, cython.address(delimiter), 1)
+                for k in range(added.shape[1]):
+                    first = pool_starts[added[i, k]]
+                    size = put(out, size, cython.address(delimiter), k > 0)
+                    size = put(out, size, cells + first, pool_starts[added[i, k] + 1] - first)
+                first = records[i, END]
+                while first > records[i, STOP] and text[first - 1] in (CR, LF):
+                    first -= 1
+                if first < records[i, END]:
+                    size = put(out, size, text + first, records[i, END] - first)
+                else:
+                    size = put(out, size, default_end, default_size)
+        if result is not None:
+            return result
+        result = PyBytes_FromStringAndSize(cython.NULL, size)
+        out = PyBytes_AS_STRING(result)

@@ -1,0 +1,49 @@
+"""Find columns by name, whatever their letter case and surrounding spaces."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from treecli.data.cells import clean, key
+from treecli.data.wording import listed, quoted
+from treecli.errors import TreecliError
+
+
+class Header:
+    """The column names of one input.
+
+    `others` are names known to mean other columns, so that `A` never stands in for a missing `a`
+    when training had both.
+    """
+
+    def __init__(self, source: str, names: Sequence[str], others: Sequence[str] = ()) -> None:
+        self.source = source
+        self.names = names
+        self._others = set(others)
+        self._alike: dict[str, list[int]] = defaultdict(list)
+        for position, name in enumerate(names):
+            self._alike[key(name)].append(position)
+
+    def find(self, name: str, purpose: str) -> int:
+        """The column's position. `purpose` finishes the sentence "no column 'x' ..."."""
+        alike = self._alike.get(key(name), [])
+        exact = [position for position in alike if self.names[position] == clean(name)]
+        found = exact or [at for at in alike if self.names[at] not in self._others]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise TreecliError(
+                f"{self.source}: {quoted(name)} could be column {found[0] + 1} or {found[1] + 1} "
+                f"({listed([self.names[at] for at in found])}); rename one of them"
+            )
+        raise TreecliError(
+            f"{self.source} has no column {quoted(name)} {purpose}; {self._nearest(name)}"
+        )
+
+    def _nearest(self, name: str) -> str:
+        from difflib import get_close_matches
+
+        if name.removeprefix("column").isdigit():
+            return "if it has no header, give --no-header"
+        if near := get_close_matches(key(name), self._alike, n=1, cutoff=0.5):
+            return f"the nearest is {quoted(self.names[self._alike[near[0]][0]])}"
+        return f"its columns are {listed(self.names, 8)}"

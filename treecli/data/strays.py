@@ -1,0 +1,137 @@
+"""Refuse training rows that are not data, and a header that is: units, totals and notes."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from treecli.arrays import Floats
+from treecli.data.cells import key, missing_keys
+from treecli.data.dates import possible_formats
+from treecli.data.layout import counts_along, is_number
+from treecli.data.options import ReadOptions
+from treecli.data.records import Block, Layout
+from treecli.data.schema import Spelling
+from treecli.data.wording import listed, quoted
+from treecli.errors import TreecliError
+
+_TOTAL = re.compile(
+    r"(?:(?:grand|overall|column) )?"
+    r"(?:totals?|sum|average|summe|gesamt(?:summe|ergebnis)?|insgesamt|totale|totaal|somme|suma"
+    r"|total général|total general|итого|合计|合計):?"
+)
+_ROWS_LOOKED_AT = 200
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or bool(possible_formats(cell))
+
+
+def check_top(layout: Layout, reading: ReadOptions) -> None:
+    """Refuse a header that looks like data, and a first row that looks like more header."""
+    if reading.no_header or reading.header_rows or not layout.sample:
+        return
+    markers = missing_keys(Spelling(na=reading.na), text=False)
+    columns = [
+        [cell for cell in cells if cell.lower() not in markers]
+        for cells in zip(*layout.sample[1:20], strict=True)
+    ]
+    names, first = layout.names, layout.sample[0]
+    above_values = [name for name, cell in zip(names, first, strict=True) if _is_value(cell)]
+    if above_values:
+        headless = all(map(_is_value, above_values)) and not _is_series(above_values)
+    else:
+        recurring = sum(name in cells for name, cells in zip(names, columns, strict=False))
+        headless = (
+            len(layout.sample) >= 5
+            and recurring > len(names) / 2
+            and layout.sample.count(list(names)) == 0
+        )
+    if headless:
+        raise TreecliError(
+            f"{layout.place(layout.first_line - 1)}: {listed(names, 3)} look like data, not names; "
+            "give --no-header or, if they are the names, --header-rows 1"
+        )
+    if above_values:
+        return
+    words = [
+        (cell, cells)
+        for cell, cells in zip(first, columns, strict=False)
+        if cell.lower() not in markers and len(cells) >= 2 and all(map(_is_value, cells))
+    ]
+    if len(words) > 1 or (words and len(set(words[0][1])) >= 5):
+        line = layout.sample_lines[0]
+        raise TreecliError(
+            f"{layout.place(line)}: this looks like units or a second header row, with "
+            f"{listed([cell for cell, _ in words], 3)} above numbers; give --header-rows 2 to skip "
+            f"it, --skip-rows {line - 1} if it holds the names, or --header-rows 1 if it is data"
+        )
+
+
+def _is_series(names: Sequence[str]) -> bool:
+    """Whether values make good names, as years, months and wavelengths do."""
+    if counts_along(names):
+        return True
+    if not any(map(is_number, names)):
+        return len(names) > 2
+    try:
+        return len(names) > 7 and all(a < b for a, b in pairwise(map(float, names)))
+    except ValueError:
+        return False
+
+
+def total_label(cells: Sequence[str]) -> int | None:
+    """Where the row calls itself a total, if that is its first word."""
+    for position, cell in enumerate(cells):
+        if cell.strip() and not _is_value(cell):
+            return position if _TOTAL.fullmatch(key(cell)) else None
+    return None
+
+
+def check_bottom(blocks: Sequence[Block], target: int, reading: ReadOptions) -> None:
+    """Refuse a row of totals or a note at the end, unless its lack of a target leaves it out."""
+    if reading.skip_footer is not None:
+        return
+    rows = [(block, at) for block in blocks for at in range(len(block))[-_ROWS_LOOKED_AT:]]
+    stray = None
+    for count, (block, at) in enumerate(reversed(rows[2:]), 1):
+        cells = block.cells(at)
+        is_note = len(cells) > 2 and not "".join(cells[1:]).strip() and not _is_value(cells[0])
+        label = 0 if is_note else total_label(cells)
+        if label is None:
+            break
+        above = (other.cells(row)[label] for other, row in rows[:-count])
+        if key(cells[label]) in map(key, above):
+            break
+        if cells[target].strip():
+            kind = "a note" if is_note else "a totals row"
+            stray = f"{block.place(at)}: {quoted(cells[label])} looks like {kind}; {_remedy(count)}"
+    if stray:
+        raise TreecliError(stray)
+
+
+def check_sums(
+    columns: Sequence[Floats], below: int, place: Callable[[int], str], row: int
+) -> None:
+    """Refuse a last row that holds the sums of the number columns above it."""
+    filled = [cells for cells in columns if len(cells) >= 5 and abs(cells[-1]) > 0]
+    sums = sum(map(_ends_in_sum, filled))
+    if sums >= max(2, len(filled) / 2) or (sums == len(filled) == 1 and len(filled[0]) >= 10):
+        raise TreecliError(
+            f"{place(row)}: this looks like a totals row, as it holds the sums of the columns; "
+            + _remedy(below + 1)
+        )
+
+
+def _ends_in_sum(cells: Floats) -> bool:
+    last = abs(float(cells[-1]))
+    # In 1, 2, 4, 8, ... each number is nearly the sum of those before it, but only twice the last.
+    if (np.abs(cells[:-1][-1000:]) > last / 2.01).any():
+        return False
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(abs(np.nansum(cells[:-1]) - cells[-1]) <= 1e-4 * last)
+
+
+def _remedy(rows: int) -> str:
+    return f"give --skip-footer {rows} to leave it out, or --skip-footer 0 if it is data"

@@ -1,0 +1,89 @@
+"""The target and the weights: which rows have them, and what kind of target it is."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from treecli.arrays import Flags, Floats
+from treecli.data.cells import missing_keys, number_text
+from treecli.data.columns import Dates, Typed, Typist
+from treecli.data.limits import MOST_CLASSES
+from treecli.data.schema import Task
+from treecli.data.texts import Cells, Texts
+from treecli.data.wording import counted, listed, quoted
+from treecli.errors import TreecliError
+
+_MOST_NUMBER_CLASSES = 10
+
+
+def missing_targets(typist: Typist, name: str, cells: Cells | Dates) -> Flags:
+    """The rows that have no target."""
+    if not isinstance(cells, Texts):
+        return np.isnan(cells.seconds if isinstance(cells, Dates) else cells)
+    spelling = typist.spelling
+    numbers, words = cells.numbers(spelling)
+    missing = np.isnan(numbers) & ~words
+    # A few words among numbers are a fault that typing reports better.
+    if 20 * cells.counts[words].sum() >= cells.counts[~missing].sum() > 0:
+        doubtful = missing & ~cells.among(missing_keys(spelling, text=True))
+        if doubtful.any():
+            marker = quoted(cells.first_row(doubtful)[1])
+            problem = (
+                f"is ambiguous in a target: give --na {marker} if it means missing, "
+                "or --na '' if it is a class"
+            )
+            typist.fail(name, cells, doubtful, problem)
+    return missing[cells.codes]
+
+
+def type_target(typist: Typist, name: str, cells: Cells | Dates, task: Task | None) -> Typed:
+    """Classes or numbers, from cells of which none is missing."""
+    if task == "regression":
+        return typist.numbers(name, cells, "the task is regression")
+    typed = typist.categories(name, cells) if task else typist.infer(name, cells)
+    if typed.column.kind != "category":
+        if not _are_classes(typed.cells):
+            if typed.column.kind == "date":
+                raise TreecliError(
+                    f"the target {quoted(name)} holds dates; name another with --target, "
+                    "or give --task classification"
+                )
+            return typed
+        typed = typist.categories(name, cells)
+        note = (
+            f"The values of {quoted(name)} ({listed(typed.column.categories, 4)}) are taken as "
+            "classes; --task regression takes them as numbers."
+        )
+        typed = replace(typed, note=note if typed.column.numeric else None)
+    if len(typed.column.categories) > MOST_CLASSES:
+        raise TreecliError(
+            f"the target {quoted(name)} has {len(typed.column.categories):,} different values, and "
+            f"the limit is {MOST_CLASSES:,} classes; check --target and --task"
+        )
+    return typed
+
+
+def _are_classes(numbers: Floats) -> bool:
+    if len(pd.unique(numbers[:1000])) > _MOST_NUMBER_CLASSES:
+        return False
+    values = pd.unique(numbers)
+    whole = bool((values == np.floor(values)).all())
+    return len(values) == 2 or (whole and len(values) <= _MOST_NUMBER_CLASSES)
+
+
+def check_weights(weights: Floats, name: str, place: Callable[[int], str]) -> None:
+    if not (usable := weights >= 0).all():
+        row = int(usable.argmin())
+        weight = float(weights[row])
+        problem = "is missing" if np.isnan(weight) else f"{number_text(weight)} is negative"
+        raise TreecliError(
+            f"{place(row)}, column {quoted(name)}: the weight {problem}; "
+            "every row needs a weight of 0 or more"
+        )
+
+
+def left_out_notes(unlabelled: int, weightless: int) -> list[str]:
+    counts = {"no target": unlabelled, "weight 0": weightless}
+    return [f"Left out {counted(n, 'row')} with {what}." for what, n in counts.items() if n]

@@ -1,0 +1,17 @@
+"""Pieces of the reader's messages."""
+
+from collections.abc import Sequence
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def quoted(text: str) -> str:
+    return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
+
+
+def listed(texts: Sequence[str], most: int = 5) -> str:
+    """`'a', 'b' and 3 more`."""
+    shown = ", ".join(map(quoted, texts[:most]))
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
