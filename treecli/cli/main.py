@@ -6,6 +6,7 @@ import sys
 import click
 
 from treecli import __version__
+from treecli.cli.predict import predict
 from treecli.cli.rules import rules
 from treecli.cli.show import show
 from treecli.errors import TreecliError
@@ -49,6 +50,7 @@ def treecli() -> None:
     """Train, prune, read and apply decision trees on CSV files."""
 
 
+treecli.add_command(predict)
 treecli.add_command(show)
 treecli.add_command(rules)
 

@@ -353,13 +353,13 @@ def splice(
     data: bytes,
     records: cython.const[cython.longlong][:, ::1],
     delimiter: cython.char,
-    kept: cython.const[cython.longlong][::1],
+    chosen: object,
     pool: bytes,
     pool_starts: cython.const[cython.longlong][::1],
     added: cython.const[cython.longlong][:, ::1],
     line_end: bytes,
 ) -> bytes:
-    """Each record's `kept` cells (all, for None), its `added` cells and its own line end.
+    """Each record's `chosen` cells (all, for None), its `added` cells and its own line end.
 
     `added` is (records, new columns), and indexes the cells that lie end to end in `pool`.
     """
@@ -367,8 +367,9 @@ def splice(
     cells: cython.p_char = pool
     default_end: cython.p_char = line_end
     default_size: Size = len(line_end)
-    whole: cython.bint = kept is None
-    edges: cython.longlong[::1] = np.empty(2 if whole else np.max(kept, initial=-1) + 2, np.int64)
+    whole: cython.bint = chosen is None
+    kept: cython.const[cython.longlong][::1] = np.array(() if whole else chosen, np.int64)
+    edges: cython.longlong[::1] = np.empty(max(chosen or (), default=-1) + 2, np.int64)
     out: cython.p_char = cython.NULL
     result = None
     i: Size

@@ -1,0 +1,181 @@
+"""`treecli predict`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from treecli.cli.reading import reading_options
+from treecli.errors import TreecliError, UsageError
+from treecli.files import check_writable, is_stream, refuse_own_input
+
+if TYPE_CHECKING:
+    from treecli.arrays import Floats, Longs
+    from treecli.data.options import ReadOptions
+    from treecli.model.model import Model
+    from treecli.model.scoring import Explain
+
+_EXAMPLES = """\b
+Examples:
+  treecli predict churn.joblib new.csv -o scored.csv
+  treecli predict churn.joblib new.csv --keep id --proba
+  zcat new.csv.gz | treecli predict churn.joblib --bare
+  treecli predict churn.joblib part-*.csv -o scored/
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("model_path", metavar="MODEL", type=click.Path(allow_dash=True))
+@click.argument("data", nargs=-1, type=click.Path(allow_dash=True))
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(allow_dash=True),
+    default="-",
+    help="A file, which appears only on success, or a FOLDER/ for one file per input.",
+)
+@click.option("--keep", metavar="COL", multiple=True, help="Pass on only this column. Repeatable.")
+@click.option("--bare", is_flag=True, help="Write only the new columns.")
+@click.option("--proba", is_flag=True, help="Add a proba_CLASS column for each class.")
+@click.option("--explain", is_flag=True, help="Add each row's rule and the reason in words.")
+@click.option(
+    "--max-fallback",
+    metavar="SHARE",
+    type=click.FloatRange(0, 1),
+    default=0.5,
+    show_default=True,
+    help="Fail with status 3 when over this share of a column is newly blank or unseen.",
+)
+@click.option(
+    "--rejects",
+    "rejects_path",
+    metavar="FILE",
+    type=click.Path(),
+    help="Set unreadable rows aside in this file, and go on.",
+)
+@click.option(
+    "--jobs", metavar="N", type=click.IntRange(min=1), help="Threads.  [default: one a core]"
+)
+@reading_options
+def predict(
+    model_path: str,
+    data: tuple[str, ...],
+    output: str,
+    keep: tuple[str, ...],
+    bare: bool,
+    proba: bool,
+    explain: bool,
+    max_fallback: float,
+    rejects_path: str | None,
+    jobs: int | None,
+    reading: ReadOptions,
+) -> None:
+    """Add a prediction to each row of CSV files.
+
+    Rows pass through unchanged and in order. Columns are found by name, and are read as they were
+    in training. With no DATA, rows come from standard input.
+    """
+    if bare and keep:
+        raise UsageError("--bare writes none of the input's columns, so it contradicts --keep")
+    if not data and sys.stdin is not None and sys.stdin.isatty():
+        raise UsageError("name a file to score, or pipe one in")
+    data = data or ("-",)
+    if [model_path, *data].count("-") > 1:
+        raise UsageError("standard input can be read only once; name the model or the data")
+    folder = _is_folder(output, data)
+    runs = _folder_runs(output, data) if folder else {output: data}
+    _check_paths([model_path, *data], list(runs), rejects_path)
+
+    from treecli.data.output import Rejects, open_sink
+    from treecli.model.scoring import Scorer, ScoringOptions
+    from treecli.model.storage import load_model
+
+    model = load_model(model_path)
+    options = ScoringOptions(keep if keep or bare else None, proba, max_fallback, jobs)
+    scorer = Scorer(model, reading, options, _notify, _explaining(model) if explain else None)
+    if folder:
+        Path(output).mkdir(parents=True, exist_ok=True)
+    failures: list[TreecliError] = []
+    with ExitStack() as stack:
+        rejects = None
+        if rejects_path:
+            rejects = Rejects(stack.enter_context(open_sink(rejects_path, reading.encoding)))
+        for destination, paths in runs.items():
+            try:
+                with open_sink(destination, reading.encoding) as sink:
+                    scorer.score(paths, sink, rejects)
+            except TreecliError as error:
+                if len(runs) == 1:
+                    raise
+                _notify(str(error), "Error")
+                failures.append(error)
+    if failures:
+        gravest = min(failures, key=lambda error: error.exit_status)
+        raise type(gravest)(f"{len(failures)} of {len(runs)} files were not scored")
+
+
+def _notify(message: str, kind: str = "Notice") -> None:
+    from treecli.render.literal import printable
+
+    click.echo(f"{kind}: {printable(message)}", err=True)
+
+
+def _is_folder(output: str, data: Sequence[str]) -> bool:
+    path = Path(output)
+    if output == "-" or (path.exists() and not path.is_dir()):
+        return False
+    return output.endswith(os.sep) or path.is_dir() or (len(data) > 1 and not path.suffix)
+
+
+def _folder_runs(folder: str, data: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Each input's output in the folder, which has the input's name."""
+    if "-" in data:
+        raise UsageError("standard input has no name to take in a folder; give -o a file name")
+    runs: dict[str, tuple[str, ...]] = {}
+    for path in data:
+        destination = str(Path(folder, Path(path).name))
+        if destination in runs:
+            raise UsageError(f"{runs[destination][0]} and {path} would both become {destination}")
+        runs[destination] = (path,)
+    return runs
+
+
+def _check_paths(inputs: Sequence[str], outputs: Sequence[str], rejects: str | None) -> None:
+    """Fail before the first row is written, if a path is going to fail."""
+    for path in inputs:
+        if path != "-":
+            Path(path).stat()
+    for output in outputs:
+        if output == "-" or Path(output).exists():
+            refuse_own_input(output, inputs)
+    if rejects is None:
+        return
+    refuse_own_input(rejects, inputs)
+    check_writable(rejects)
+    if rejects in outputs or (
+        not is_stream(rejects) and os.path.realpath(rejects) in map(os.path.realpath, outputs)
+    ):
+        raise UsageError("--rejects and -o name the same file")
+
+
+def _explaining(model: Model) -> Explain:
+    import threading
+
+    from treecli.explain.reasons import Explainer
+
+    # An explainer keeps what it has worded, so each thread has its own.
+    local = threading.local()
+
+    def explain(features: Floats) -> tuple[Longs, list[str], list[str]]:
+        if not hasattr(local, "explainer"):
+            local.explainer = Explainer(model)
+        reasons = local.explainer.explain(features)
+        return reasons.index, reasons.rules, reasons.texts
+
+    return explain

@@ -1,0 +1,217 @@
+"""Score CSV input block by block, and check that it resembles what the model was trained on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from treecli.arrays import Floats, Longs
+from treecli.data.encoder import BlockEncoder, Encoded, column_encoders, model_layout
+from treecli.data.feed import LEAST_ROWS_TO_FAIL, Tally, add_tallies
+from treecli.data.options import ReadOptions
+from treecli.data.output import Composer, NewCells, Rejects, ScoredOutput, Sink
+from treecli.data.parsing import in_order
+from treecli.data.records import Block, Kind, read_blocks
+from treecli.data.source import Source
+from treecli.data.strays import total_label
+from treecli.data.wording import counted, quoted
+from treecli.errors import ScoringCheckError, TreecliError, UsageError
+from treecli.model.model import Model
+
+Explain = Callable[[Floats], tuple[Longs, list[str], list[str]]]
+"""From features to each row's index into rules and reasons. Threads may call it at once."""
+
+# A block's features and outputs hold at most this many numbers.
+_MOST_CELLS = 1 << 20
+_FAULTS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class ScoringOptions:
+    """`keep` names the input's columns to pass on, and is None for all of them."""
+
+    keep: tuple[str, ...] | None = None
+    proba: bool = False
+    max_fallback: float = 0.5
+    jobs: int | None = None
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """What became of one block. `faults` explain the first few `rejected` records."""
+
+    text: bytes
+    rows: Block
+    rejected: Block
+    faults: list[str]
+    tallies: list[Tally]
+
+
+@dataclass
+class _Findings:
+    """What one input showed."""
+
+    tallies: list[Tally]
+    rows: int = 0
+    empty_rows: int = 0
+    rejected: int = 0
+    faults: list[str] = field(default_factory=list)
+    last: Block | None = None
+
+    def add(self, scored: _Scored) -> None:
+        add_tallies(self.tallies, scored.tallies)
+        self.rows += len(scored.rows)
+        self.rejected += len(scored.rejected)
+        self.faults = (self.faults + scored.faults)[:_FAULTS_SHOWN]
+        if len(scored.rows.layout.names) > 1:
+            self.empty_rows += int((scored.rows.kinds == Kind.BLANK).sum())
+        self.last = scored.rows if len(scored.rows) else self.last
+
+
+class Scorer:
+    """Applies one model to inputs in turn. `notify` is given each notice."""
+
+    def __init__(
+        self,
+        model: Model,
+        reading: ReadOptions,
+        options: ScoringOptions,
+        notify: Callable[[str], None],
+        explain: Explain | None = None,
+    ) -> None:
+        schema = model.schema
+        if options.proba and schema.task == "regression":
+            raise UsageError("--proba needs classes, but this model predicts a number")
+        self._model = model
+        self._reading = reading
+        self._options = options
+        self._notify = notify
+        self._explain = explain
+        self._used = model.ensemble.used_columns().tolist()
+        self._columns = [schema.features[at] for at in self._used]
+        self._encoders = column_encoders(self._columns, schema, reading)
+
+    def score(self, paths: Sequence[str], sink: Sink, rejects: Rejects | None = None) -> None:
+        """Write the inputs, scored, as one table. Without `rejects`, a bad row is an error."""
+        classes = self._model.schema.classes if self._options.proba else ()
+        names = ["prediction", *(f"proba_{label}" for label in classes)]
+        names += ["rule", "reason"] if self._explain else []
+        output = ScoredOutput(sink, names, self._options.keep)
+        for path in paths:
+            with Source(path, self._reading.encoding) as source:
+                self._report(source.name, self._score_input(source, output, rejects))
+        for name, new_name in output.renamed.items():
+            self._notify(
+                f"the input has a column {quoted(name)}, so the new one is {quoted(new_name)}"
+            )
+
+    def _score_input(
+        self, source: Source, output: ScoredOutput, rejects: Rejects | None
+    ) -> _Findings:
+        schema, reading = self._model.schema, self._reading
+        layout = model_layout(source, schema, reading, self._columns)
+        encoder = BlockEncoder(self._encoders, layout, schema)
+        composer = output.begin(layout, reading.decimal or schema.spelling.decimal)
+        if rejects:
+            rejects.begin(layout)
+        most = _MOST_CELLS // (len(self._used) + 4 * max(len(schema.classes), 1))
+        blocks = read_blocks(
+            source, layout, footer=reading.skip_footer, keep_blank=True, most_records=max(most, 512)
+        )
+        work = partial(self._score_block, encoder, composer, rejects is not None)
+        findings = _Findings([Tally(column) for column in self._columns])
+        for scored in in_order(work, blocks, self._options.jobs):
+            output.sink.write(scored.text)
+            if rejects:
+                rejects.add(scored.rejected)
+            findings.add(scored)
+        return findings
+
+    def _score_block(
+        self, encoder: BlockEncoder, composer: Composer, may_reject: bool, block: Block
+    ) -> _Scored:
+        is_row = block.kinds < Kind.HEADER
+        encoded = encoder.encode(block.only(is_row))
+        readable = np.ones(int(is_row.sum()), np.bool_)
+        for column in encoded:
+            readable[column.unreadable] = False
+        rejected = block.kinds > Kind.HEADER
+        rejected[is_row] = ~readable
+        faults = [
+            _fault(block, record, int(is_row[:record].sum()), encoder, encoded)
+            for record in np.flatnonzero(rejected)[:_FAULTS_SHOWN].tolist()
+        ]
+        if faults and not may_reject:
+            raise TreecliError(f"{faults[0]}. --rejects FILE sets such rows aside")
+        encoded = [column.only(readable) for column in encoded]
+        rows = block.only(is_row & ~rejected)
+        features = np.zeros((len(self._model.schema.features), len(rows)))
+        for at, column in zip(self._used, encoded, strict=True):
+            features[at] = column.cells
+        new = self._new_cells(features, composer) if len(rows) else []
+        text = composer.compose(block.only(~rejected), new)
+        return _Scored(text, rows, block.only(rejected), faults, encoder.tallies(encoded))
+
+    def _new_cells(self, features: Floats, composer: Composer) -> list[NewCells]:
+        target = self._model.schema.target
+        outputs = self._model.ensemble.outputs(features)
+        if not target.categories:
+            new = [composer.numbers(outputs)]
+        else:
+            mark = composer.decimal if target.numeric else "."
+            labels = [label.replace(".", mark) for label in target.categories]
+            new = [composer.words(labels, self._model.decide(outputs))]
+        if self._options.proba:
+            new.append(composer.numbers(outputs))
+        if self._explain:
+            index, rules, reasons = self._explain(features)
+            new += [composer.words(rules, index), composer.words(reasons, index)]
+        return new
+
+    def _report(self, source: str, findings: _Findings) -> None:
+        """Give the notices for one input, and fail if its feed is broken."""
+        limit = self._options.max_fallback
+        broken = []
+        for tally in findings.tallies:
+            if breakage := tally.breakage(limit):
+                broken.append(breakage)
+            else:
+                for notice in tally.notices():
+                    self._notify(f"{source}: {notice}")
+        if findings.empty_rows:
+            self._notify(
+                f"{source}: {counted(findings.empty_rows, 'empty row')} of bare separators, "
+                "scored with every cell missing"
+            )
+        last = findings.last
+        if last and self._reading.skip_footer is None and total_label(last.cells(-1)) is not None:
+            self._notify(
+                f"{last.place(-1)} looks like a totals row, and was scored; "
+                "--skip-footer 1 leaves it out, and --skip-footer 0 says that it is data"
+            )
+        for fault in findings.faults:
+            self._notify(fault)
+        records = findings.rows + findings.rejected
+        if findings.rejected:
+            unreadable = f"{findings.rejected:,} of {counted(records, 'row')} could not be read"
+            if records >= LEAST_ROWS_TO_FAIL and findings.rejected > limit * records:
+                broken.append(unreadable)
+            else:
+                self._notify(f"{source}: {unreadable}; see the rejects file")
+        if broken:
+            more = f"; and {len(broken) - 3} more columns" if len(broken) > 3 else ""
+            raise ScoringCheckError(
+                f"{source} looks broken: {'; '.join(broken[:3])}{more}. "
+                "Check the feed, or raise --max-fallback (1 allows any share)"
+            )
+
+
+def _fault(
+    block: Block, record: int, row: int, encoder: BlockEncoder, encoded: Sequence[Encoded]
+) -> str:
+    """Why a record was rejected. `row` is its position among the block's sound rows."""
+    if block.kinds[record] > Kind.HEADER:
+        return block.fault(record)
+    at = next(at for at, column in enumerate(encoded) if row in column.unreadable)
+    return encoder.encoders[at].fault(block.place(record), encoded[at].text(row))
