@@ -51,6 +51,11 @@ def _read(file: BinaryIO) -> Model:
 def save_model(model: Model, path: str, *, force: bool = False) -> str | None:
     """Write a model atomically. Returns the name under which an earlier model was kept."""
     check_model_output(path, force=force)
+    try:
+        check_model(model)
+    except Damaged as fault:
+        # Or tonight's good model would give way to one that nothing can open.
+        raise TreecliError(f"the model is not saved, because {fault}") from None
     contents = envelope.seal(encode(model, Model))
     previous = _previous_name(path) if _holds_model(path) else None
     with atomic_output(path) as file:

@@ -1,8 +1,99 @@
-"""What a loaded model must satisfy before a kernel or a printer sees it."""
+"""What a model must satisfy before a kernel, which checks no index, or a printer sees it."""
 
+import math
+
+import numpy as np
+
+from treecli.arrays import Floats
+from treecli.data.schema import Column, Schema
+from treecli.engine.ensemble import Ensemble
 from treecli.model.model import Model
+from treecli.model.results import PruningTable
 from treecli.model.storage.refusal import require
+from treecli.model.storage.sound_trees import check_trees
+
+_ROUNDING = 1e-6
 
 
 def check_model(model: Model) -> None:
-    require(model.ensemble.trees, "it has no tree")
+    """Raise `Damaged` at the first fault. The codec has already checked every type."""
+    schema = model.schema
+    _check_schema(schema)
+    check_trees(model.ensemble.trees, schema.features)
+    _check_outputs(model.ensemble, schema)
+    if model.options.model == "tree":
+        _check_single_tree(model)
+    require(0 < model.rows < 1 << 63, "it was trained on no rows")
+    classes = len(schema.classes)
+    require(_fits(model.class_weights, classes), "its class weights do not fit its classes")
+    require(_fits(model.costs, classes, classes), "its costs do not fit its classes")
+    if model.pruning is not None:
+        _check_pruning(model.pruning)
+
+
+def _fits(amounts: Floats | None, *shape: int) -> bool:
+    if amounts is None:
+        return True
+    return amounts.shape == shape and amounts.size > 0 and bool(np.isfinite(amounts).all())
+
+
+def _check_schema(schema: Schema) -> None:
+    columns = (*schema.features, schema.target)
+    require(len({column.name for column in columns}) == len(columns), "two columns share a name")
+    require(schema.task == "regression" or schema.classes, "it has no classes")
+    for column in columns:
+        _check_column(column)
+
+
+def _check_column(column: Column) -> None:
+    categories = column.categories
+    require(column.kind == "category" or not categories, "a column of numbers has categories")
+    require(len(set(categories)) == len(categories), "a column lists a category twice")
+    require(0 <= column.step < math.inf, "a column has a bad step")
+    require(0 <= column.missing_share <= 1, "a column has a bad share of missing cells")
+
+
+def _check_outputs(ensemble: Ensemble, schema: Schema) -> None:
+    classes = len(schema.classes)
+    links = {"identity": True, "softmax": classes > 0, "logistic": classes == 2}
+    require(links[ensemble.link], "its link does not fit its target")
+    outputs = 1 if ensemble.link == "logistic" else max(classes, 1)
+    require(_fits(ensemble.base, outputs), "its base values do not fit its target")
+    require(0 < ensemble.divisor < math.inf, "it has a bad divisor")
+    widths = np.array([tree.value.shape[1] for tree in ensemble.trees])
+    first = ensemble.first_output
+    require(
+        first.shape == widths.shape and ((first >= 0) & (first + widths <= outputs)).all(),
+        "a tree adds to an output that does not exist",
+    )
+
+
+def _check_single_tree(model: Model) -> None:
+    """Rules and drawings read the tree's own values, so they must be what `predict` gives."""
+    ensemble, value = model.ensemble, model.tree.value
+    require(
+        len(ensemble.trees) == 1
+        and (ensemble.link, ensemble.divisor) == ("identity", 1)
+        and not ensemble.base.any()
+        and value.shape[1] == len(ensemble.base),
+        "it is not the single tree that it claims to be",
+    )
+    if model.schema.task == "classification":
+        require(
+            value.min() >= -_ROUNDING
+            and value.max() <= 1 + _ROUNDING
+            and np.abs(np.einsum("ij->i", value) - 1).max() <= _ROUNDING,
+            "a node's class shares do not add up to 1",
+        )
+
+
+def _check_pruning(table: PruningTable) -> None:
+    measures = (table.loss, table.loss_error, table.score, table.score_error)
+    require(
+        table.leaves.ndim == 1
+        and all(column.shape == table.leaves.shape for column in measures)
+        and _fits(table.alpha, len(table.leaves))
+        and (table.leaves > 0).all()
+        and 0 <= table.chosen < len(table.leaves),
+        "its pruning table is inconsistent",
+    )

@@ -1,0 +1,206 @@
+"""The invariants of `engine/tree.py`, checked on a batch of trees at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from datetime import date
+from typing import Any, TypeVar
+
+import numpy as np
+
+from treecli.arrays import Flags, Ints, Longs
+from treecli.data.schema import Column
+from treecli.engine.tree import NO_COLUMN, SPREAD, Alternatives, Splits, Tree
+from treecli.model.storage.batches import batches
+from treecli.model.storage.refusal import require
+
+Record = TypeVar("Record", Tree, Splits, Alternatives)
+
+_DAY = 86_400
+_FIRST_DATE = (date.min - date(1970, 1, 1)).days * _DAY
+_LAST_DATE = (date.max - date(1970, 1, 1)).days * _DAY + _DAY
+_BAD_SHAPE = "a tree's arrays differ in length"
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """What the checks need of each feature."""
+
+    is_category: Flags
+    is_date: Flags
+    categories: Longs
+
+
+def check_trees(trees: Sequence[Tree], features: Sequence[Column]) -> None:
+    require(trees, "it has no tree")
+    columns = _Columns(
+        np.array([column.kind == "category" for column in features], np.bool_),
+        np.array([column.kind == "date" for column in features], np.bool_),
+        np.array([len(column.categories) for column in features], np.int64),
+    )
+    for tree in trees:
+        require(tree.size > 0 and tree.value.ndim == 2 and tree.value.size > 0, _BAD_SHAPE)
+        _check_shapes(tree, tree.size)
+    for batch in batches(trees):
+        nodes = _joined(batch)
+        sizes = np.array([tree.size for tree in batch])
+        _check_structure(nodes, sizes)
+        _check_statistics(nodes, sizes)
+        _check_routes(nodes, columns)
+        _check_surrogates([tree.surrogates for tree in batch], nodes, sizes, columns)
+        _check_competitors([tree.competitors for tree in batch], nodes, sizes, columns)
+
+
+def _check_shapes(record: Tree | Splits | Alternatives, entries: int) -> None:
+    """Every array has one cell an entry, but for a tree's values and the lists of categories."""
+    for field in fields(record):
+        part = getattr(record, field.name)
+        if isinstance(part, Alternatives):
+            _check_shapes(part, len(part.node))
+        elif isinstance(part, Splits):
+            _check_shapes(part, entries)
+        elif field.name in ("category_code", "category_branch") and isinstance(record, Splits):
+            require(part.shape == (record.category_count.sum() if entries else 0,), _BAD_SHAPE)
+        elif isinstance(part, np.ndarray):
+            require(len(part) == entries and (part.ndim == 1 or field.name == "value"), _BAD_SHAPE)
+
+
+def _joined(records: Sequence[Record]) -> Record:
+    """One record with the arrays of all, end to end. Its node numbers still restart in each."""
+    if len(records) == 1:
+        return records[0]
+
+    def join(parts: list[Any]) -> Any:
+        if isinstance(parts[0], Splits | Alternatives):
+            return _joined(parts)
+        return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else parts[0]
+
+    kind = type(records[0])
+    return kind(*(join([getattr(each, field.name) for each in records]) for field in fields(kind)))
+
+
+def _check_structure(nodes: Tree, sizes: Longs) -> None:
+    """In breadth-first order, every node but the root must have been promised by an earlier one.
+
+    Child counts 2, 0, 2, 0, 0 leave 2, 1, 2, 1, 0 nodes to come: 0 at the end, and only there.
+    """
+    lasts = np.cumsum(sizes) - 1
+    steps = nodes.child_count.astype(np.int64) - 1
+    steps[lasts - sizes + 1] += 1
+    to_come = np.cumsum(steps)
+    require(
+        min(nodes.child_count.min(), to_come.min()) == 0
+        and np.array_equal(np.flatnonzero(to_come == 0), lasts),
+        "its nodes do not form a tree",
+    )
+    ascending = nodes.ids[1:] > nodes.ids[:-1]
+    ascending[lasts[:-1]] = True
+    require(ascending.all() and nodes.ids.min() >= 0, "its node numbers do not ascend")
+
+
+def _check_statistics(nodes: Tree, sizes: Longs) -> None:
+    for amounts in (nodes.rows, nodes.weight, nodes.impurity, nodes.value):
+        require(np.isfinite(amounts).all(), "a node has a number that is not finite")
+    roots = np.cumsum(sizes) - sizes
+    for amounts in (nodes.rows, nodes.weight):
+        require(amounts.min() >= 0 and amounts[roots].min() > 0, "a node has a bad count of rows")
+    if nodes.spreads:
+        # A spread row is shared among the children by their weight.
+        counts = nodes.child_count[~nodes.is_leaf]
+        with np.errstate(over="ignore"):
+            shared = np.add.reduceat(np.delete(nodes.weight, roots), np.cumsum(counts) - counts)
+        require((np.isfinite(shared) & (shared > 0)).all(), "a node's children have no weight")
+
+
+def _check_routes(nodes: Tree, columns: _Columns) -> None:
+    branches = np.maximum(nodes.child_count, 1)
+    for route in (nodes.missing, nodes.fallback):
+        require(route.min() >= SPREAD and (route < branches).all(), "a branch does not exist")
+    splits = nodes.splits
+    require(
+        ((splits.column == NO_COLUMN) == nodes.is_leaf).all(),
+        "a leaf has a test, or a split has none",
+    )
+    require(
+        splits.category_count.min() >= 0
+        and not (nodes.is_leaf & (splits.category_count > 0)).any(),
+        "a leaf lists categories",
+    )
+    at = np.flatnonzero(~nodes.is_leaf)
+    tests = Splits(
+        splits.column.take(at),
+        splits.threshold.take(at),
+        splits.category_count.take(at),
+        splits.category_code,
+        splits.category_branch,
+    )
+    _check_tests(tests, nodes.child_count.take(at), columns)
+
+
+def _check_surrogates(
+    surrogates: Sequence[Alternatives], nodes: Tree, sizes: Longs, columns: _Columns
+) -> None:
+    tests, children = _placed(surrogates, nodes, sizes)
+    # `flipped` swaps branches 0 and 1.
+    _check_tests(tests.splits, np.where(tests.flipped, 2, children), columns)
+    require((children >= 2).all(), "a branch does not exist")
+
+
+def _check_competitors(
+    competitors: Sequence[Alternatives], nodes: Tree, sizes: Longs, columns: _Columns
+) -> None:
+    """A competitor has branches of its own: two, or at most one a category."""
+    tests = _placed(competitors, nodes, sizes)[0].splits
+    _check_tests(tests, np.maximum(tests.category_count, 2), columns)
+
+
+def _placed(each: Sequence[Alternatives], nodes: Tree, sizes: Longs) -> tuple[Alternatives, Ints]:
+    """The other tests of a batch, and the child count of the node that each belongs to."""
+    tests = _joined(each)
+    counts = [len(alternatives.node) for alternatives in each]
+    at = tests.node + np.repeat(np.cumsum(sizes) - sizes, counts)
+    require(
+        ((tests.node >= 0) & (tests.node < np.repeat(sizes, counts))).all()
+        and (np.diff(at) >= 0).all(),
+        "a surrogate or competitor belongs to no node",
+    )
+    require(
+        np.isfinite(tests.score).all() and np.isfinite(tests.adjusted).all(),
+        "a surrogate or competitor has a score that is not finite",
+    )
+    return tests, nodes.child_count[at]
+
+
+def _check_tests(tests: Splits, branches: Ints, columns: _Columns) -> None:
+    """`branches` says how many each test has."""
+    column, threshold, counts = tests.column, tests.threshold, tests.category_count
+    if len(column) == 0:
+        return
+    require(
+        column.min() >= 0 and column.max() < len(columns.categories),
+        "a test reads a column that does not exist",
+    )
+    lists = np.isnan(threshold)
+    cuts = np.isfinite(threshold)
+    on_categories = columns.is_category.take(column)
+    require(
+        counts.min() >= 0
+        and ((counts > 0) == lists).all()
+        and not ((lists & ~on_categories) | (cuts & on_categories) | (threshold == -np.inf)).any(),
+        "a test does not fit its column",
+    )
+    require((lists | (branches == 2)).all(), "a threshold does not have two branches")
+    dates = threshold[cuts & columns.is_date.take(column)]
+    require(((dates >= _FIRST_DATE) & (dates < _LAST_DATE)).all(), "a date is out of range")
+    if lists.any():
+        _check_categories(tests, branches, columns)
+
+
+def _check_categories(tests: Splits, branches: Ints, columns: _Columns) -> None:
+    code, branch = tests.category_code, tests.category_branch
+    test = np.repeat(np.arange(len(branches)), tests.category_count)
+    require(
+        ((code >= 0) & (code < columns.categories[tests.column[test]])).all(),
+        "a test lists a category that does not exist",
+    )
+    require(((np.diff(code) > 0) | (np.diff(test) > 0)).all(), "a test's categories do not ascend")
+    require(((branch >= 0) & (branch < branches[test])).all(), "a branch does not exist")
