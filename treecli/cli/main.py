@@ -1,53 +1,88 @@
 """The `treecli` program, and the one place that turns errors into exit statuses."""
 
-import os
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
 
 import click
 
 from treecli import __version__
+from treecli.cli import process
 from treecli.cli.predict import predict
 from treecli.cli.rules import rules
 from treecli.cli.show import show
 from treecli.errors import TreecliError
+from treecli.render.literal import printable
 
 INTERRUPTED = 130
 CLOSED_PIPE = 141
 
 
+_EXAMPLES = """\b
+Examples:
+  treecli train sample_data/penguins.csv --target species
+  treecli show penguins.joblib
+  treecli rules penguins.joblib
+  treecli predict penguins.joblib sample_data/penguins.csv -o scored.csv
+"""
+
+
 class Commands(click.Group):
     """Ends every command the same way."""
 
+    def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
+        # `--help` and `--version` print while the arguments are parsed.
+        with _exit_statuses():
+            return super().make_context(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> None:
-        try:
+        with _exit_statuses():
             super().invoke(ctx)
             sys.stdout.flush()
-        except BrokenPipeError:
-            # Python flushes standard output again on exit, and would complain.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(CLOSED_PIPE)
-        except KeyboardInterrupt:
-            ctx.exit(INTERRUPTED)
-        except TreecliError as error:
-            _fail(ctx, str(error), error.exit_status)
-        except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            _fail(ctx, f"{place}{error.strerror or error}", 1)
-        except MemoryError:
-            _fail(ctx, "out of memory", 1)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """`train` first, since that is where a user starts."""
+        return sorted(self.commands, key=lambda name: (name != "train", name))
 
 
-def _fail(ctx: click.Context, message: str, status: int) -> None:
-    from treecli.render.literal import printable
+@contextmanager
+def _exit_statuses() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        _exit(CLOSED_PIPE)
+    except KeyboardInterrupt:
+        _exit(INTERRUPTED)
+    except TreecliError as error:
+        _exit(error.exit_status, str(error))
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        _exit(1, f"{place}{error.strerror or error}")
+    except MemoryError:
+        _exit(1, "out of memory")
 
-    click.echo(f"Error: {printable(message)}", err=True)
-    ctx.exit(status)
+
+def _exit(status: int, message: str = "") -> NoReturn:
+    process.discard_output()
+    if message:
+        click.echo(f"Error: {printable(message)}", err=True)
+    raise click.exceptions.Exit(status)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands, epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, prog_name="treecli")
 def treecli() -> None:
-    """Train, prune, read and apply decision trees on CSV files."""
+    """Train, prune, read and apply decision trees on CSV files.
+
+    DATA and MODEL may be - for standard input, and -o - is standard output.
+
+    Exit status: 0 done, 1 bad data or model, 2 bad usage, 3 a scoring check failed,
+    130 interrupted, 141 closed pipe.
+    """
 
 
 treecli.add_command(predict)
@@ -56,4 +91,9 @@ treecli.add_command(rules)
 
 
 def main() -> None:
-    treecli(prog_name="treecli")
+    process.prepare()
+    try:
+        treecli(prog_name="treecli")
+    finally:
+        # Or Python spends longer collecting pandas' objects than a small command takes.
+        gc.freeze()

@@ -1,0 +1,6 @@
+"""`python -m treecli`."""
+
+from treecli.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""The process around a command: its streams, its signals and its way out."""
+
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from typing import NoReturn
+
+from treecli.files import discard_unfinished
+
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_SHOW_CURSOR = b"\x1b[?25h"
+
+
+def prepare() -> None:
+    # treecli multiplies no large matrices, and idle BLAS threads spin on the cores that it needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            # Closed by the caller. Left so, its number would go to the next file that is opened.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+        # The same bytes under cron's bare locale as in a terminal.
+        getattr(sys, name).reconfigure(encoding="utf-8", errors="backslashreplace")
+    _stop_on_signals()
+
+
+def _stop_on_signals() -> None:
+    """End at once on Ctrl-C, leaving no half-written file.
+
+    Python runs a handler only when the main thread leaves its kernel, and an exception would then
+    wait for the other threads. So a thread of its own hears of the signal, and ends the process.
+    """
+    # `nohup` and a shell's `&` ask for some signals to be ignored.
+    stops = [number for number in _STOPS if signal.getsignal(number) != signal.SIG_IGN]
+    heard, told = os.pipe()
+    os.set_blocking(told, False)
+    signal.set_wakeup_fd(told)
+    for number in stops:
+        signal.signal(number, lambda number, _: _stop(number))
+
+    def listen() -> None:
+        while (number := os.read(heard, 1)[0]) not in stops:
+            pass
+        _stop(number)
+
+    threading.Thread(target=listen, name="signals", daemon=True).start()
+
+
+def _stop(number: int) -> NoReturn:
+    with suppress(OSError):
+        discard_unfinished()
+        if os.isatty(2):
+            # A progress bar hides the cursor.
+            os.write(2, _SHOW_CURSOR + b"\n")
+    os._exit(128 + number)
+
+
+def discard_output() -> None:
+    """Drop what standard output cannot take, or Python would try again on exit, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
