@@ -35,6 +35,8 @@ def check_writable(path: str) -> None:
     target = Path(os.path.realpath(path))
     if target.is_dir() or path.endswith(os.sep):
         raise TreecliError(f"cannot write {path}: it is a folder; give -o a file name")
+    if target.is_symlink():
+        raise TreecliError(f"cannot write {path}: its links form a loop")
     if not target.parent.is_dir():
         raise TreecliError(f"cannot write {path}: there is no folder {target.parent}")
     if not os.access(target.parent, os.W_OK | os.X_OK):

@@ -56,10 +56,10 @@ def save_model(model: Model, path: str, *, force: bool = False) -> str | None:
     except Damaged as fault:
         # Or tonight's good model would give way to one that nothing can open.
         raise TreecliError(f"the model is not saved, because {fault}") from None
-    contents = envelope.seal(encode(model, Model))
+    stored = encode(model, Model)
     previous = _previous_name(path) if _holds_model(path) else None
     with atomic_output(path) as file:
-        file.write(contents)
+        envelope.write(stored, file)
         # A full disk must show before the earlier files are touched.
         file.flush()
         if previous:

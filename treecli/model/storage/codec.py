@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from treecli.arrays import Floats, Ints, Longs
 from treecli.engine.tree import Tree, spans
-from treecli.model.storage.batches import batches
+from treecli.model.storage.batches import map_batches
 from treecli.model.storage.packing import pack, packed_shape, unpack
 from treecli.model.storage.refusal import Damaged, require
 
@@ -30,6 +30,7 @@ _MOST_LISTED_TEXTS = 32
 # A cell of 8 bytes takes at least one bit of the file.
 _MOST_GROWTH = 64
 _MOST_TREES = 1_000_000
+_LENGTH = np.dtype("<u4")
 
 
 def _is_record(annotation: Any) -> bool:
@@ -70,9 +71,9 @@ def encode(value: Any, annotation: Any) -> Any:
         types = _field_types(annotation)
         return {name: encode(getattr(value, name), kind) for name, kind in types.items()}
     if annotation == _TREES:
-        return [_encode_trees(batch) for batch in batches(value)]
+        return map_batches(_encode_trees, value)
     if annotation == _TEXTS and len(value) > _MOST_LISTED_TEXTS:
-        return {"text": "".join(value), "lengths": encode(list(map(len, value)), Longs)}
+        return {"text": "".join(value), "lengths": _lengths_of(value)}
     if origin in (tuple, list):
         kinds = _entry_types(annotation, len(value))
         return [encode(entry, kind) for entry, kind in zip(value, kinds, strict=True)]
@@ -129,7 +130,11 @@ def _join(values: Sequence[Any], annotation: Any, joined: Any = None) -> Any:
     if _array_dtype(annotation) is None:
         return encode(values, list[annotation])
     cells = np.concatenate(values) if joined is None else joined
-    return {**encode(cells, annotation), "lengths": encode(list(map(len, values)), Longs)}
+    return {**encode(cells, annotation), "lengths": _lengths_of(values)}
+
+
+def _lengths_of(parts: Sequence[Any]) -> bytes:
+    return np.fromiter(map(len, parts), _LENGTH).tobytes()
 
 
 class Decoder:
@@ -183,13 +188,13 @@ class Decoder:
         require(self._bytes_left >= 0, f"{where} is larger than the file can hold")
 
     def _lengths(self, stored: dict[str, Any], total: int, where: str) -> Longs:
-        lengths = self.decode(stored.get("lengths"), Longs, where)
+        data: Any = stored.get("lengths")
         require(
-            lengths.ndim == 1
-            and ((lengths >= 0) & (lengths <= total)).all()
-            and lengths.sum() == total,
-            f"{where} does not match its lengths",
+            type(data) is bytes and len(data) % _LENGTH.itemsize == 0, f"{where} has no lengths"
         )
+        self._spend(len(data), where)
+        lengths = np.frombuffer(data, _LENGTH).astype(np.int64)
+        require(lengths.sum() == total, f"{where} does not match its lengths")
         return lengths
 
     @staticmethod

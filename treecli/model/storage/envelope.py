@@ -24,22 +24,47 @@ def opens_a_model(opening: bytes) -> bool:
     return opening.startswith(b"\x80") and MARK.encode() in opening
 
 
-def seal(stored: Any) -> memoryview:
-    """The file for a model that is given as built-in types."""
+def write(stored: Any, file: BinaryIO) -> None:
+    """Write the file for a model that is given as built-in types."""
     import joblib
 
-    file = io.BytesIO()
     envelope = {"format": MARK, "version": VERSION, "model": stored, "checksum": bytes(4)}
-    joblib.dump(envelope, file, protocol=4)
-    contents = file.getbuffer()
-    if len(contents) > MOST_FILE_BYTES:
-        raise TreecliError(f"the model {_TOO_LARGE}; use fewer --trees or --max-leaves")
-    contents[_CHECKSUM] = _checksum(contents)
-    return contents
+    sealer = _Sealer(file)
+    joblib.dump(envelope, sealer, protocol=4)
+    sealer.finish()
+
+
+class _Sealer:
+    """Passes a pickle on as it comes, less its last bytes, in which the checksum will stand."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._held = b""
+        self._checksum = 0
+        self._size = 0
+
+    def write(self, data: bytes) -> None:
+        self._size += len(data)
+        if self._size > MOST_FILE_BYTES:
+            raise TreecliError(f"the model {_TOO_LARGE}; use fewer --trees or --max-leaves")
+        if len(data) < -_CHECKSUM.start:
+            self._held += data
+        else:
+            self._pass_on(self._held)
+            self._held = bytes(data)
+
+    def _pass_on(self, data: bytes) -> None:
+        self._checksum = zlib.crc32(data, self._checksum)
+        self._file.write(data)
+
+    def finish(self) -> None:
+        closing = self._held[_CHECKSUM.stop :]
+        self._pass_on(self._held[: _CHECKSUM.start])
+        self._file.write(zlib.crc32(closing, self._checksum).to_bytes(4, "little") + closing)
 
 
 def read(file: BinaryIO) -> tuple[Any, int]:
-    """What `seal` was given, and the file's size."""
+    """What `write` was given, and the file's size."""
     contents = _contents(file)
     envelope = read_plain(contents)
     require(type(envelope) is dict and envelope.get("format") == MARK, "it has no format mark")

@@ -1,23 +1,24 @@
 """The invariants of `engine/tree.py`, checked on a batch of trees at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from datetime import date
-from typing import Any, TypeVar
+from functools import cache
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
 from treecli.arrays import Flags, Ints, Longs
 from treecli.data.schema import Column
 from treecli.engine.tree import NO_COLUMN, SPREAD, Alternatives, Splits, Tree
-from treecli.model.storage.batches import batches
+from treecli.model.storage.batches import map_batches
 from treecli.model.storage.refusal import require
-
-Record = TypeVar("Record", Tree, Splits, Alternatives)
 
 _DAY = 86_400
 _FIRST_DATE = (date.min - date(1970, 1, 1)).days * _DAY
 _LAST_DATE = (date.max - date(1970, 1, 1)).days * _DAY + _DAY
+_LISTS = ("category_code", "category_branch")
 _BAD_SHAPE = "a tree's arrays differ in length"
 
 
@@ -40,42 +41,50 @@ def check_trees(trees: Sequence[Tree], features: Sequence[Column]) -> None:
     for tree in trees:
         require(tree.size > 0 and tree.value.ndim == 2 and tree.value.size > 0, _BAD_SHAPE)
         _check_shapes(tree, tree.size)
-    for batch in batches(trees):
-        nodes = _joined(batch)
+
+    def check(batch: Sequence[Tree]) -> None:
+        nodes: Tree = _joined(batch)
         sizes = np.array([tree.size for tree in batch])
         _check_structure(nodes, sizes)
         _check_statistics(nodes, sizes)
         _check_routes(nodes, columns)
-        _check_surrogates([tree.surrogates for tree in batch], nodes, sizes, columns)
-        _check_competitors([tree.competitors for tree in batch], nodes, sizes, columns)
+        at = _nodes_of(nodes.surrogates, [len(tree.surrogates.node) for tree in batch], sizes)
+        _check_surrogates(nodes.surrogates, nodes.child_count[at], columns)
+        _nodes_of(nodes.competitors, [len(tree.competitors.node) for tree in batch], sizes)
+        _check_competitors(nodes.competitors, columns)
+
+    map_batches(check, trees)
+
+
+@cache
+def _field_names(kind: type) -> list[str]:
+    return [field.name for field in fields(kind)]
 
 
 def _check_shapes(record: Tree | Splits | Alternatives, entries: int) -> None:
     """Every array has one cell an entry, but for a tree's values and the lists of categories."""
-    for field in fields(record):
-        part = getattr(record, field.name)
-        if isinstance(part, Alternatives):
+    for name in _field_names(type(record)):  # type: ignore[arg-type]
+        part = getattr(record, name)
+        if type(part) is np.ndarray:
+            if part.shape != (entries,) and name not in _LISTS:
+                require(name == "value" and len(part) == entries, _BAD_SHAPE)
+        elif type(part) is Alternatives:
             _check_shapes(part, len(part.node))
-        elif isinstance(part, Splits):
+        elif type(part) is Splits:
             _check_shapes(part, entries)
-        elif field.name in ("category_code", "category_branch") and isinstance(record, Splits):
-            require(part.shape == (record.category_count.sum() if entries else 0,), _BAD_SHAPE)
-        elif isinstance(part, np.ndarray):
-            require(len(part) == entries and (part.ndim == 1 or field.name == "value"), _BAD_SHAPE)
+            listed = (part.category_count.sum() if entries else 0,)
+            require(part.category_code.shape == part.category_branch.shape == listed, _BAD_SHAPE)
 
 
-def _joined(records: Sequence[Record]) -> Record:
+def _joined(records: Sequence[Any]) -> Any:
     """One record with the arrays of all, end to end. Its node numbers still restart in each."""
-    if len(records) == 1:
-        return records[0]
-
-    def join(parts: list[Any]) -> Any:
-        if isinstance(parts[0], Splits | Alternatives):
-            return _joined(parts)
-        return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else parts[0]
-
-    kind = type(records[0])
-    return kind(*(join([getattr(each, field.name) for each in records]) for field in fields(kind)))
+    first = records[0]
+    if len(records) > 1 and isinstance(first, np.ndarray):
+        return np.concatenate(records)
+    if len(records) > 1 and is_dataclass(first):
+        kind: Any = type(first)
+        return kind(*(_joined(list(map(attrgetter(name), records))) for name in _field_names(kind)))
+    return first
 
 
 def _check_structure(nodes: Tree, sizes: Longs) -> None:
@@ -136,38 +145,34 @@ def _check_routes(nodes: Tree, columns: _Columns) -> None:
     _check_tests(tests, nodes.child_count.take(at), columns)
 
 
-def _check_surrogates(
-    surrogates: Sequence[Alternatives], nodes: Tree, sizes: Longs, columns: _Columns
-) -> None:
-    tests, children = _placed(surrogates, nodes, sizes)
-    # `flipped` swaps branches 0 and 1.
-    _check_tests(tests.splits, np.where(tests.flipped, 2, children), columns)
-    require((children >= 2).all(), "a branch does not exist")
-
-
-def _check_competitors(
-    competitors: Sequence[Alternatives], nodes: Tree, sizes: Longs, columns: _Columns
-) -> None:
-    """A competitor has branches of its own: two, or at most one a category."""
-    tests = _placed(competitors, nodes, sizes)[0].splits
-    _check_tests(tests, np.maximum(tests.category_count, 2), columns)
-
-
-def _placed(each: Sequence[Alternatives], nodes: Tree, sizes: Longs) -> tuple[Alternatives, Ints]:
-    """The other tests of a batch, and the child count of the node that each belongs to."""
-    tests = _joined(each)
-    counts = [len(alternatives.node) for alternatives in each]
-    at = tests.node + np.repeat(np.cumsum(sizes) - sizes, counts)
+def _nodes_of(tests: Alternatives, counts: list[int], sizes: Longs) -> Longs:
+    """Each test's node, counted through the whole batch. `counts` has each tree's tests."""
+    at: Longs = np.repeat(np.cumsum(sizes) - sizes, counts) + tests.node.astype(np.int64)
     require(
         ((tests.node >= 0) & (tests.node < np.repeat(sizes, counts))).all()
         and (np.diff(at) >= 0).all(),
         "a surrogate or competitor belongs to no node",
     )
+    return at
+
+
+def _check_surrogates(surrogates: Alternatives, children: Ints, columns: _Columns) -> None:
+    # `flipped` swaps branches 0 and 1.
+    require((children[surrogates.flipped] == 2).all(), "a branch does not exist")
+    _check_alternatives(surrogates, children, columns)
+
+
+def _check_competitors(competitors: Alternatives, columns: _Columns) -> None:
+    """A competitor has branches of its own: two, or at most one a category."""
+    _check_alternatives(competitors, np.maximum(competitors.splits.category_count, 2), columns)
+
+
+def _check_alternatives(tests: Alternatives, branches: Ints, columns: _Columns) -> None:
     require(
         np.isfinite(tests.score).all() and np.isfinite(tests.adjusted).all(),
         "a surrogate or competitor has a score that is not finite",
     )
-    return tests, nodes.child_count[at]
+    _check_tests(tests.splits, branches, columns)
 
 
 def _check_tests(tests: Splits, branches: Ints, columns: _Columns) -> None:

@@ -1,0 +1,97 @@
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pytest
+
+from tests.model_files import assert_same, furnished_model
+from tests.random_models import random_ensemble
+from treecli.arrays import Floats
+from treecli.model.model import Model
+from treecli.model.storage import batches
+from treecli.model.storage.codec import Decoder, encode
+from treecli.model.storage.refusal import Damaged
+
+
+@dataclass(frozen=True)
+class Record:
+    size: int | float | Literal["all"] | None
+    share: float
+    pairs: dict[tuple[str, str], bool]
+    span: tuple[float, float] | None
+    words: tuple[str, ...]
+    amounts: Floats | None = None
+
+
+RECORD = Record(3, 0.5, {("a", "b"): True}, (0.0, 1.0), ("x",), np.ones((2, 2)))
+
+
+def decode(stored, annotation=Record, file_size=1 << 20):
+    return Decoder(file_size).decode(stored, annotation, "record")
+
+
+@pytest.mark.parametrize("size", [3, 3.0, "all", None])
+def test_annotations_alone_are_enough_to_store_a_record(size):
+    record = replace(RECORD, size=size)
+    assert_same(decode(encode(record, Record)), record)
+
+
+def test_numpy_scalars_and_whole_numbers_become_the_annotated_type():
+    stored = encode(replace(RECORD, size=np.int64(3), share=1), Record)
+    assert (type(stored["size"]), type(stored["share"])) == (int, float)
+
+
+@pytest.mark.parametrize("words", [("",) * 40, tuple(f"é\0🌳{n}" * (n % 3) for n in range(100))])
+def test_long_lists_of_text_come_back_whole(words):
+    assert decode(encode(replace(RECORD, words=words), Record)).words == words
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"size": "some"},
+        {"size": True},
+        {"share": 1},
+        {"share": None},
+        {"pairs": [[["a"], True]]},
+        {"span": [0.0]},
+        {"words": "x"},
+        {"words": [1]},
+        {"words": {"text": "ab", "lengths": b"\x03\0\0\0"}},
+        {"amounts": [1.0]},
+        {"extra": 1},
+    ],
+)
+def test_a_value_of_the_wrong_type_is_refused(change):
+    with pytest.raises(Damaged, match="record"):
+        decode(encode(RECORD, Record) | change)
+
+
+def test_a_missing_field_is_named():
+    stored = encode(RECORD, Record)
+    del stored["share"]
+    with pytest.raises(Damaged, match=r"record\.share is missing"):
+        decode(stored)
+
+
+def test_bytes_used_many_times_cannot_outgrow_the_file():
+    packed = encode(np.zeros(80_000), Floats)
+    decode([packed], tuple[Floats, ...], file_size=11_000)
+    with pytest.raises(Damaged, match="larger than the file"):
+        decode([packed] * 1000, tuple[Floats, ...], file_size=20_000)
+
+
+def test_trees_come_back_in_order_from_many_batches(monkeypatch):
+    monkeypatch.setattr(batches, "_BATCH_NODES", 25)
+    model = random_ensemble(1, "forest", trees=20, style="surrogates")
+    stored = encode(model, Model)
+    assert 1 < len(stored["ensemble"]["trees"]) < 20
+    assert_same(decode(stored, Model), model)
+
+
+def test_a_pruned_tree_keeps_its_node_numbers():
+    model = furnished_model()
+    tree = model.tree.collapse(np.arange(model.tree.size) == 1)
+    model = replace(model, ensemble=replace(model.ensemble, trees=(tree,)))
+    assert np.diff(tree.ids).max() > 1
+    assert_same(decode(encode(model, Model), Model), model)
