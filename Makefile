@@ -1,22 +1,51 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-KERNELS := $(wildcard treecli/*/kernels/*.py treecli/*/kernels/*.pxd)
+SOURCES := pyproject.toml $(wildcard treecli/*/kernels/*.py treecli/*/kernels/*.pxd)
 
-.PHONY: install test lint
+.PHONY: install demo test lint check-install man fixtures bench clean
 
 install: $(VENV)/installed
 
-$(VENV)/installed: pyproject.toml $(KERNELS)
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+# The demo needs none of the developers' tools.
+$(VENV)/runnable: $(SOURCES) | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# When only kernels have changed, the environment's own Cython compiles just those.
+$(VENV)/installed: $(SOURCES) | $(BIN)/pip
+	$(BIN)/pip install --quiet $(if $(filter pyproject.toml,$?),,--no-build-isolation) --editable ".[dev]"
+	touch $@ $(VENV)/runnable
+
+demo: $(VENV)/runnable
+	$(BIN)/treecli train sample_data/penguins.csv --target species
+	$(BIN)/treecli rules penguins.joblib
+
 test: install
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 8
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# FROM is any of: wheel sdist git
+check-install: install
+	$(BIN)/python .ci/check_install.py $(FROM)
+
+man: install
+	$(BIN)/python -m man.generate
+
+fixtures: install
+	$(BIN)/python -m tests.saved_models.write
+
+# For example: make bench BENCH="'tree-*' --runs 3"
+bench: install
+	$(BIN)/python -m benchmarks $(BENCH)
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info treecli/*/kernels/*.so

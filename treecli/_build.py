@@ -1,0 +1,22 @@
+"""The build step that `pyproject.toml` names. Nothing imports it at run time."""
+
+import os
+
+from Cython.Build import cythonize
+from setuptools.command.build_ext import build_ext
+
+
+class BuildKernels(build_ext):
+    """Compiles the kernels on every core, and keeps generated C out of the package."""
+
+    def run(self) -> None:
+        self.parallel = os.cpu_count()
+        # Cython's compiler is not safe in threads, so it runs first, in processes of its own.
+        translated = cythonize(self.extensions, nthreads=self.parallel, build_dir="build/c")
+        for extension, translation in zip(self.extensions, translated, strict=True):
+            extension.sources = translation.sources
+            extension.depends = ["pyproject.toml"]
+        if self.editable_mode:
+            # pip's folder is new each time. In a lasting one, only changed kernels are compiled.
+            self.build_lib = "build/editable"
+        super().run()
