@@ -48,4 +48,4 @@ bench: install
 	$(BIN)/python -m benchmarks $(BENCH)
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info treecli/*/kernels/*.so
+	rm -rf $(VENV) build dist *.egg-info treecli/*/kernels/*.so treecli/*/kernels/*.c

@@ -26,7 +26,7 @@ _SCALARS = (NoneType, bool, int, float, str)
 _TEXTS = tuple[str, ...]
 _TREES = tuple[Tree, ...]
 # Longer lists of text are joined, which is many times quicker to pickle and to read.
-_MOST_LISTED_TEXTS = 32
+_MOST_LISTED_TEXTS = 10
 # A cell of 8 bytes takes at least one bit of the file.
 _MOST_GROWTH = 64
 _MOST_TREES = 1_000_000

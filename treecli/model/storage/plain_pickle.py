@@ -8,7 +8,8 @@ from typing import Any
 
 from treecli.model.storage.refusal import Damaged, require
 
-MOST_OPCODES = 4_000_000
+# The widest table that treecli reads needs at most 55 for each of its 100,000 columns.
+MOST_OPCODES = 6_000_000
 
 # No tuples: hashing a deeply nested one overflows the stack. No numbered memo entries either.
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}

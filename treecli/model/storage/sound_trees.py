@@ -18,6 +18,8 @@ from treecli.model.storage.refusal import require
 _DAY = 86_400
 _FIRST_DATE = (date.min - date(1970, 1, 1)).days * _DAY
 _LAST_DATE = (date.max - date(1970, 1, 1)).days * _DAY + _DAY
+_MOST_ROWS = 2.0**53
+_HUGE = 1e298
 _LISTS = ("category_code", "category_branch")
 _BAD_SHAPE = "a tree's arrays differ in length"
 
@@ -112,12 +114,17 @@ def _check_statistics(nodes: Tree, sizes: Longs) -> None:
     roots = np.cumsum(sizes) - sizes
     for amounts in (nodes.rows, nodes.weight):
         require(amounts.min() >= 0 and amounts[roots].min() > 0, "a node has a bad count of rows")
+    # Importances and pruning add up these products.
+    largest_impurity = max(float(nodes.impurity.max()), -float(nodes.impurity.min()), 1.0)
+    require(
+        nodes.rows.max() < _MOST_ROWS and float(nodes.weight.max()) * largest_impurity < _HUGE,
+        "a node has a number that is too large",
+    )
     if nodes.spreads:
         # A spread row is shared among the children by their weight.
         counts = nodes.child_count[~nodes.is_leaf]
-        with np.errstate(over="ignore"):
-            shared = np.add.reduceat(np.delete(nodes.weight, roots), np.cumsum(counts) - counts)
-        require((np.isfinite(shared) & (shared > 0)).all(), "a node's children have no weight")
+        shared = np.add.reduceat(np.delete(nodes.weight, roots), np.cumsum(counts) - counts)
+        require((shared > 0).all(), "a node's children have no weight")
 
 
 def _check_routes(nodes: Tree, columns: _Columns) -> None:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from treecli.arrays import Floats
+from treecli.data.limits import MOST_CLASSES, MOST_COLUMNS
 from treecli.data.schema import Column, Schema
 from treecli.engine.ensemble import Ensemble
 from treecli.model.model import Model
@@ -39,6 +40,8 @@ def _fits(amounts: Floats | None, *shape: int) -> bool:
 
 def _check_schema(schema: Schema) -> None:
     columns = (*schema.features, schema.target)
+    require(len(columns) <= MOST_COLUMNS, f"it has over {MOST_COLUMNS:,} columns")
+    require(len(schema.classes) <= MOST_CLASSES, f"it has over {MOST_CLASSES:,} classes")
     require(len({column.name for column in columns}) == len(columns), "two columns share a name")
     require(schema.task == "regression" or schema.classes, "it has no classes")
     for column in columns:
@@ -51,6 +54,8 @@ def _check_column(column: Column) -> None:
     require(len(set(categories)) == len(categories), "a column lists a category twice")
     require(0 <= column.step < math.inf, "a column has a bad step")
     require(0 <= column.missing_share <= 1, "a column has a bad share of missing cells")
+    require(0 <= column.rare_share <= 1, "a column has a bad share of rare categories")
+    require(column.low <= column.high, "a column has a bad range")
 
 
 def _check_outputs(ensemble: Ensemble, schema: Schema) -> None:
