@@ -1,7 +1,6 @@
 """Decide what one column holds, and turn it into numbers."""
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import compress
@@ -80,6 +79,8 @@ class Typist:
             return _dates(name, cells.seconds, ISO_DAY)
         if not isinstance(cells, Texts):
             return _numbers(name, cells)
+        if (probe := cells.probe()) is not cells and self._is_plainly_text(name, probe):
+            return self._text_categories(name, cells, None, refuse_identifier)
         numbers, words = cells.numbers(self.spelling)
         present = words | ~np.isnan(numbers)
         given = self.reading.date_format
@@ -129,6 +130,16 @@ class Typist:
             return self._text_categories(name, cells, None, refuse_identifier)
         return _number_categories(name, numbers[cells.codes])
 
+    def _is_plainly_text(self, name: str, probe: Texts) -> bool:
+        """Whether some rows of a column with many values leave no doubt that it is text."""
+        numbers, words = probe.numbers(self.spelling)
+        if not (words.any() and np.isnan(numbers).all()):
+            return False
+        try:
+            return self.infer(name, probe).column.kind == "category"
+        except TreecliError:
+            return False
+
     def _judge_words(self, name: str, texts: Texts, words: Flags, present: Flags) -> str | None:
         """Refuse a column of numbers that some cells spoil; return a note if it is only mixed."""
         counts = texts.counts
@@ -164,31 +175,34 @@ class Typist:
     def _text_categories(
         self, name: str, texts: Texts, note: str | None, refuse_identifier: bool
     ) -> Typed:
-        present = ~texts.among(missing_keys(self.spelling, text=True, keep_case=True), True)
+        def filled(keep_case: bool) -> Flags:
+            markers = missing_keys(self.spelling, text=True, keep_case=keep_case)
+            return ~texts.among(markers, keep_case)
+
         keep_case = self.reading.keep_case or all(
-            len(value) <= 2 for value in compress(texts.values, present)
+            len(value) <= 2 for value in compress(texts.values, filled(True))
         )
-        present = ~texts.among(
-            missing_keys(self.spelling, text=True, keep_case=keep_case), keep_case
-        )
+        present = filled(keep_case)
+        cells = texts.counts[present].sum()
+        if refuse_identifier and cells >= 50 and present.sum() > 0.9 * cells:
+            distinct = set(compress(texts.keys(keep_case), present.tolist()))
+            if len(distinct) > 0.9 * cells:
+                raise IdentifierError
+        texts = texts.without_repeats()
+        present = filled(keep_case)
         groups, keys = factorize(list(compress(texts.keys(keep_case), present.tolist())))
         counts = texts.counts[present]
-        if refuse_identifier and counts.sum() >= 50 and len(keys) > 0.9 * counts.sum():
-            raise IdentifierError
         # Sorted without regard to case first, so that the order does not depend on the spelling.
         order = sorted(range(len(keys)), key=lambda group: (keys[group].lower(), keys[group]))
         codes = np.full(len(present), np.nan)
         codes[present] = np.argsort(order)[groups]
 
-        spellings: Counter[tuple[int, str]] = Counter()
-        values = compress(texts.values, present.tolist())
-        for group, value, count in zip(groups.tolist(), values, counts.tolist(), strict=True):
-            spellings[group, value] += count
-        # Each category is shown in its commonest spelling: the last one written here.
-        ranked = sorted(spellings, key=lambda pair: (spellings[pair], pair[1]))
-        shown = dict(ranked if len(spellings) > len(keys) else spellings.keys())
+        # Each category is shown in its commonest spelling, which comes last here.
+        spellings = list(compress(texts.values, present.tolist()))
+        ranked = sorted(zip(counts.tolist(), spellings, groups.tolist(), strict=True))
+        shown = {group: spelling for _, spelling, group in ranked}
         if len(spellings) > len(keys) and not note:
-            group, other = next(pair for pair in ranked if shown[pair[0]] != pair[1])
+            _, other, group = next(each for each in ranked if shown[each[2]] != each[1])
             note = (
                 f"In {quoted(name)}, {quoted(other)} is read as {quoted(shown[group])}; "
                 "--keep-case tells them apart."
@@ -197,7 +211,7 @@ class Typist:
             name,
             "category",
             tuple(shown[group] for group in order),
-            missing_share=float(1 - counts.sum() / len(texts)),
+            missing_share=float((len(texts) - cells) / len(texts)),
             keep_case=keep_case,
             rare_share=float((np.bincount(groups, counts) == 1).sum() / len(texts)),
         )

@@ -64,7 +64,7 @@ class _DateParts:
                 self._timed[members] = True
                 cut = time.start()
                 days[members] = [value[:cut] for value in alike]
-        self._day_codes, self._days = factorize(days)  # type: ignore[arg-type]
+        self._day_codes, self._days = factorize(days)
 
     def read(self, date_format: str) -> Floats:
         if names_time(date_format):

@@ -40,16 +40,12 @@ class DecimalVote:
     def observe(self, name: str, texts: Texts, place: Callable[[int], str]) -> None:
         if self._given or not (texts.holds(".") or texts.holds(",")):
             return
-        valid: dict[Mark, Flags] = {
-            ".": texts.shaped_like(NUMBER["."]),
-            ",": texts.shaped_like(NUMBER[","]),
-        }
-        numbers = texts.counts[valid["."] | valid[","]].sum()
-        if not numbers:
-            return
-        missing = texts.among(missing_keys(Spelling(na=self._na), text=False))
-        if numbers < 0.9 * texts.counts[~missing].sum():
-            return
+        markers = missing_keys(Spelling(na=self._na), text=False)
+        for cells in (texts.probe(), texts):
+            valid = {mark: cells.shaped_like(NUMBER[mark]) for mark in LOOKS_GROUPED}
+            missing = cells.among(markers)
+            if cells.counts[valid["."] | valid[","]].sum() < 0.9 * cells.counts[~missing].sum():
+                return
 
         def witness(values: Flags) -> str:
             row, text = texts.first_row(values)

@@ -15,7 +15,7 @@ from treecli.data.feed import Tally
 from treecli.data.layout import find_layout
 from treecli.data.names import Header
 from treecli.data.options import ReadOptions
-from treecli.data.parsing import parse_cells
+from treecli.data.parsing import Plan, parse_cells
 from treecli.data.records import Block, Layout
 from treecli.data.schema import UNSEEN, Column, Schema, Spelling
 from treecli.data.source import Source
@@ -160,23 +160,19 @@ class BlockEncoder:
         header = Header(layout.source, layout.names, schema.header)
         self.encoders = encoders
         self.positions = [header.find(e.column.name, "that the model needs") for e in encoders]
-        self._as_text = {
-            position
-            for position, encoder in zip(self.positions, encoders, strict=True)
-            if encoder.column.kind != "number"
-        }
+        pairs = zip(self.positions, encoders, strict=True)
+        as_text = frozenset(position for position, each in pairs if each.column.kind != "number")
+        self._spelling = encoders[0].spelling if encoders else schema.spelling
+        self._plan = Plan(as_text, self._spelling.decimal, self._spelling.na)
 
     def encode(self, rows: Block) -> list[Encoded]:
-        if not self.encoders:
-            return []
-        spelling = self.encoders[0].spelling
-        cells = parse_cells(rows, self.positions, self._as_text, spelling.decimal, spelling.na)
-        # Only for speed: pandas would try these as plain numbers again, in vain.
-        self._as_text = self._as_text | {
-            position
-            for position, piece in cells.items()
-            if isinstance(piece, Texts) and piece.has_thousands(spelling.decimal)
-        }
+        plan = self._plan
+        cells = parse_cells(rows, self.positions, plan)
+        if self._spelling.grouped:
+            slow = {at: each for at, each in cells.items() if at not in plan.as_text}
+            self._plan = plan.expecting_thousands(
+                {at: each for at, each in slow.items() if isinstance(each, Texts)}
+            )
         pairs = zip(self.encoders, self.positions, strict=True)
         return [encoder.encode(cells[position]) for encoder, position in pairs]
 

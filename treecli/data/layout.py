@@ -12,7 +12,7 @@ from treecli.data.cells import NUMBER, SPACES, clean, key
 from treecli.data.kernels.records import Scanner
 from treecli.data.limits import LONGEST_RECORD, MOST_COLUMNS
 from treecli.data.options import ReadOptions
-from treecli.data.records import FAULTS, Kind, Layout, is_text, split_cells, too_long
+from treecli.data.records import FAULTS, Kind, Layout, is_text, line_breaks, split_cells, too_long
 from treecli.data.source import Source
 from treecli.data.wording import counted
 from treecli.errors import TreecliError
@@ -204,7 +204,7 @@ def _below_titles(records: list[_Record]) -> int:
     header = records[index]
     if index == 0 or (any(map(is_number, header.cells)) and not counts_along(header.cells)):
         return 0
-    set_apart = header.line > records[index - 1].line + 1 + records[index - 1].text.count(b"\n")
+    set_apart = header.line > records[index - 1].line + 1 + line_breaks(records[index - 1].text)
     is_title = (
         record.filled <= max(width // 2, 1) or record.text.startswith(b"#")
         for record in records[:index]
@@ -250,7 +250,7 @@ def _settle(
     if header_rows:
         last = above[-1]
         source.unread(data[last.end :])
-        first_line = last.line + len(_LINE.findall(last.text)) + 1
+        first_line = last.line + line_breaks(last.text) + 1
     else:
         source.unread(data[first.start :])
         first_line = first.line

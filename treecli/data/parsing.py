@@ -2,15 +2,18 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from treecli.data.cells import NUMBER_MARKERS
-from treecli.data.kernels.records import gather
+from treecli.arrays import Floats, Longs
+from treecli.data.cells import NUMBER_MARKERS, THOUSANDS
+from treecli.data.kernels.records import gather, mark_misgrouped, mark_padded, stack
 from treecli.data.layout import is_number
 from treecli.data.records import Block
 from treecli.data.texts import Cells, Texts
@@ -22,81 +25,129 @@ NO_DECIMAL = "\x01"
 
 # Past this, the one thread that reads and writes cannot keep the others busy.
 _MOST_THREADS = 8
+_MANY_COLUMNS = 100
+_PIECE_BYTES = 256 << 10
 
 
-class _Bytes:
+class _Pieces:
     """What pandas takes for a file. It would decode a `BytesIO` only to encode it again."""
 
-    def __init__(self, data: bytes) -> None:
-        self._data = data
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self._pieces = iter(pieces)
 
     def read(self, _size: int = -1) -> bytes:
-        data, self._data = self._data, b""
-        return data
+        return next(self._pieces, b"")
 
     def __iter__(self) -> Iterator[bytes]:
-        yield self.read()
+        return self._pieces
 
 
-def parse_cells(
-    block: Block,
-    columns: Sequence[int],
-    as_text: Collection[int] = (),
-    decimal: str = NO_DECIMAL,
-    na: Sequence[str] = (),
-) -> dict[int, Cells]:
-    """The columns of a block of sound rows: numbers if all are plain and finite, or else text."""
-    if not len(block) or not columns:
+@dataclass(frozen=True)
+class Plan:
+    """How to parse a block. Columns outside `as_text` come out as numbers where pandas can read
+    all their cells, and as text otherwise, so a plan changes the speed and never the meaning.
+
+    With `keep_zeros`, a column that has a cell like `007` is text.
+    """
+
+    as_text: frozenset[int]
+    decimal: str = NO_DECIMAL
+    na: Sequence[str] = ()
+    thousands: str | None = None
+    keep_zeros: bool = False
+
+    def expecting_thousands(self, numbers: Mapping[int, Texts]) -> Self:
+        """This plan, adjusted to columns of numbers that pandas could not read."""
+        if self.decimal == NO_DECIMAL:
+            return self
+        usual, others = THOUSANDS[self.decimal][0], THOUSANDS[self.decimal][1:]
+        slow = {column for column, texts in numbers.items() if any(map(texts.holds, others))}
+        grouped = any(texts.holds(usual) for texts in numbers.values())
+        return replace(
+            self, as_text=self.as_text | slow, thousands=usual if grouped else self.thousands
+        )
+
+
+def parse_cells(block: Block, columns: Sequence[int], plan: Plan) -> dict[int, Cells]:
+    """The chosen columns of a block of sound rows. Numbers are finite, or NaN if missing."""
+    if not len(block):
         return {column: Texts.of([]) for column in columns}
-    text = gather(block.data, block.records, ord(block.layout.delimiter))
-    frame = _read_csv(text, block, columns, as_text, decimal, na)
-    cells: dict[int, Cells] = {}
-    for column, series in frame.items():
-        if column in as_text:
-            cells[column] = _texts(series)
-        elif series.dtype.kind in "iuf":
-            numbers = series.to_numpy(np.float64)
-            if not np.isinf(numbers).any():
-                cells[column] = numbers
-    if failed := [column for column in columns if column not in cells]:
-        frame = _read_csv(text, block, failed, set(failed), decimal, na)
-        cells |= {column: _texts(series) for column, series in frame.items()}
+    located = block.data, block.records, ord(block.layout.delimiter)
+    is_text = np.zeros(len(block.layout.names), np.uint8)
+    is_text[list(plan.as_text)] = True
+    if plan.keep_zeros:
+        mark_padded(*located, is_text)
+    if plan.thousands:
+        mark_misgrouped(*located, ord(plan.thousands), is_text)
+    numbers = sorted({column for column in columns if not is_text[column]})
+    cells = _stacked_numbers(block, numbers, plan) if len(numbers) >= _MANY_COLUMNS else {}
+    # The second round is for the columns that proved not to be numbers.
+    for tried in (set(numbers), set()):
+        if left := {column for column in columns if column not in cells}:
+            width = len(block.layout.names) + 1
+            frame = _read_csv(_gathered(block), block, width, left & tried, left - tried, plan)
+            for column, series in frame.items():
+                if column not in tried:
+                    cells[column] = Texts.of(series.to_numpy())
+                elif (values := _finite_numbers(series)) is not None:
+                    cells[column] = values
     return cells
 
 
+def _runs(block: Block) -> Iterator[Longs]:
+    """The records, in runs that are still in the processor's cache when pandas reads them."""
+    step = len(block) * _PIECE_BYTES // max(block.size, 1) + 1
+    return (block.records[first : first + step] for first in range(0, len(block), step))
+
+
+def _gathered(block: Block) -> Iterator[bytes]:
+    return (gather(block.data, records, ord(block.layout.delimiter)) for records in _runs(block))
+
+
+def _stacked_numbers(block: Block, columns: list[int], plan: Plan) -> dict[int, Cells]:
+    """Many number columns read as one, since pandas is slow to set up a column. All or none."""
+    wanted = np.zeros(columns[-1] + 1, np.uint8)
+    wanted[columns] = True
+    delimiter = ord(block.layout.delimiter)
+    cells = (stack(block.data, records, delimiter, wanted) for records in _runs(block))
+    # pandas would take a first line that is empty for the end of the file.
+    values = _finite_numbers(_read_csv(chain([b"0\n"], cells), block, 1, {0}, set(), plan)[0])
+    if values is None:
+        return {}
+    return dict(zip(columns, values[1:].reshape(len(block), -1).T.copy(), strict=True))
+
+
+def _finite_numbers(series: Any) -> Floats | None:
+    values = np.asarray(series)
+    if values.dtype.kind in "iu":
+        return values.astype(np.float64)
+    return values if values.dtype.kind == "f" and not np.isinf(values).any() else None
+
+
 def _read_csv(
-    text: bytes,
-    block: Block,
-    columns: Sequence[int],
-    as_text: Collection[int],
-    decimal: str,
-    na: Sequence[str],
+    pieces: Iterable[bytes], block: Block, width: int, numbers: set[int], texts: set[int], plan: Plan
 ) -> Any:
     # A spelling of a marker that is not listed here only sends the column the slow way.
-    words = [marker for marker in na or NUMBER_MARKERS if not is_number(marker.strip())]
+    words = [marker for marker in plan.na or NUMBER_MARKERS if not is_number(marker.strip())]
     markers = list({"", *words, *map(str.lower, words), *map(str.upper, words)})
-    texts = [column for column in columns if column in as_text]
-    numbers = [column for column in columns if column not in as_text]
     delimiter = block.layout.delimiter
     return pd.read_csv(
-        _Bytes(text),
+        _Pieces(pieces),
         engine="c",
         sep=delimiter,
         header=None,
-        names=range(len(block.layout.names) + 1),
-        usecols=columns,
+        names=range(width),
+        usecols=[*numbers, *texts],
         dtype=dict.fromkeys(texts, object) or None,
-        decimal=decimal,
+        decimal=plan.decimal,
+        thousands=plan.thousands,
         na_values=dict.fromkeys(numbers, markers) if texts else markers,
         keep_default_na=False,
-        skipinitialspace=delimiter != " ",
+        # It slows pandas by a fifth, so it is asked for only where it can matter.
+        skipinitialspace=delimiter != " " and b" " in block.data,
         skip_blank_lines=False,
         low_memory=False,
     )
-
-
-def _texts(series: Any) -> Texts:
-    return Texts.of(series.to_numpy())
 
 
 def in_order(
@@ -105,6 +156,9 @@ def in_order(
     """`work` on each block, a few at a time. At a None, all results so far are handed over."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     threads = jobs or min(cores or 1, _MOST_THREADS)
+    # Having freed one large allocation, glibc keeps smaller ones for reuse. Otherwise each block's
+    # buffers would be fetched from the system anew, which takes a third of the time.
+    np.empty(31 << 20, np.uint8)
     started: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:

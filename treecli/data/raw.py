@@ -7,7 +7,7 @@ the input, the blocks before that are read again, for the spelling of its number
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -17,11 +17,10 @@ from treecli.data.cells import missing_keys, read_date
 from treecli.data.columns import EXACT_WHOLES, PADDED, Dates
 from treecli.data.decimals import DecimalVote
 from treecli.data.grid import Grid
-from treecli.data.kernels.records import mark_padded
 from treecli.data.layout import find_layout, is_number
 from treecli.data.names import Header
 from treecli.data.options import ReadOptions, Roles
-from treecli.data.parsing import NO_DECIMAL, in_order, parse_cells
+from treecli.data.parsing import NO_DECIMAL, Plan, in_order, parse_cells
 from treecli.data.records import LINE, Block, Kind, Layout, read_blocks
 from treecli.data.roles import Cast, cast_roles
 from treecli.data.schema import Spelling
@@ -97,7 +96,8 @@ class _Collector:
         self.pieces: dict[int, list[Texts]] = {column: [] for column in self.text_from}
         self._learn_from_sample(first)
         # What the threads are to do with their next block; replaced whole, never changed.
-        self.plan = frozenset(self.text_from), self.vote.mark() or NO_DECIMAL
+        self.plan = Plan(frozenset(), na=reading.na, keep_zeros=True)
+        self._update_plan({})
 
     def _learn_from_sample(self, layout: Layout) -> None:
         """Save a second parse of the first blocks. Only the decimal vote affects the result."""
@@ -167,15 +167,15 @@ class _Collector:
 
     def _parse(self, current: _Input, block: Block) -> tuple[Block, Block, dict[int, Cells]]:
         rows = block.sound_rows()
-        wanted_as_text, decimal = self.plan
-        padded = np.zeros(len(block.layout.names), np.uint8)
-        mark_padded(rows.data, rows.records, ord(block.layout.delimiter), padded)
-        positions = current.positions
-        as_text = {positions[column] for column in wanted_as_text}
-        as_text.update(np.flatnonzero(padded).tolist())
-        cells = parse_cells(rows, list(positions.values()), as_text, decimal, self.reading.na)
-        parsed = {column: cells[position] for column, position in positions.items()}
-        return block, rows, parsed
+        positions, plan = current.positions, self.plan
+        plan = replace(plan, as_text=frozenset(positions[column] for column in plan.as_text))
+        cells = parse_cells(rows, list(positions.values()), plan)
+        return block, rows, {column: cells[position] for column, position in positions.items()}
+
+    def _update_plan(self, slow_numbers: dict[int, Texts]) -> None:
+        as_text = self.plan.as_text.union(self.text_from)
+        plan = replace(self.plan, as_text=as_text, decimal=self.vote.mark() or NO_DECIMAL)
+        self.plan = plan.expecting_thousands(slow_numbers)
 
     def _store(self, rows: Block, cells: dict[int, Cells]) -> None:
         undecided = {
@@ -186,7 +186,7 @@ class _Collector:
         for column, piece in undecided.items():
             self.vote.observe(self.cast.names[column], piece, rows.place)
         spelling = self.vote.spelling()
-        slow = set()
+        slow_numbers = {}
         for column, piece in undecided.items():
             numbers, words = piece.numbers(spelling or Spelling())
             doubtful = spelling is None and (piece.holds(".") or piece.holds(","))
@@ -194,8 +194,7 @@ class _Collector:
                 self._turn_to_text(column)
             else:
                 cells[column] = numbers[piece.codes]
-                if spelling and piece.has_thousands(spelling.decimal):
-                    slow.add(column)
+                slow_numbers[column] = piece
         target = cells[self.cast.target]
         if not isinstance(target, Texts) and (np.abs(target) >= EXACT_WHOLES).any():
             self._turn_to_text(self.cast.target)
@@ -209,7 +208,7 @@ class _Collector:
             else:
                 self.grid.column(self.slots[column])[self.rows : end] = any_piece
         self.rows = end
-        self.plan = frozenset({*self.text_from, *slow}), self.vote.mark() or NO_DECIMAL
+        self._update_plan(slow_numbers)
 
     def _read_again(self, expected: Sequence[str]) -> None:
         """Fetch as text the rows that each text column had before it turned."""
@@ -219,7 +218,7 @@ class _Collector:
 
         def parse(current: _Input, block: Block) -> tuple[int, dict[int, Cells]]:
             rows, positions = block.sound_rows(), [current.positions[column] for column in late]
-            return len(rows), parse_cells(rows, positions, positions)
+            return len(rows), parse_cells(rows, positions, Plan(frozenset(positions)))
 
         for current in self.inputs:
             if row >= max(late.values(), default=0):

@@ -18,9 +18,9 @@ from treecli.errors import TreecliError
 # A record's cells lie in [START, STOP), and its line end stops at END.
 START, STOP, END, LINE, CELLS, KIND = range(6)
 
-_BLOCK_BYTES = 2 << 20
+_BLOCK_BYTES = 4 << 20
 # pandas spends time on each column of each block, so wide tables take larger blocks.
-_BYTES_A_COLUMN = 8 << 10
+_BYTES_A_COLUMN = 4 << 10
 _LARGEST_BLOCK = 16 << 20
 
 
@@ -165,7 +165,7 @@ def read_blocks(
             # These may prove to be the last, so they wait to be scanned again.
             held = filled[-footer:][0]
             next_at, next_line = records[held - 1, END] if held else at, line
-            next_line += _line_breaks(data[at:next_at])
+            next_line += line_breaks(data[at:next_at])
             records = records[:held]
             most_records *= 2 if stopped_early and not held else 1
         if len(records):
@@ -181,7 +181,7 @@ def read_blocks(
         data, at, final = data[at:] + more, 0, not more
 
 
-def _line_breaks(data: bytes) -> int:
+def line_breaks(data: bytes) -> int:
     return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
 
 

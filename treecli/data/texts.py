@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,6 @@ from treecli.arrays import Flags, Floats, Ints, Longs
 from treecli.data.cells import (
     NUMBER,
     SPACES,
-    THOUSANDS,
     missing_keys,
     missing_numbers,
     plain_digits,
@@ -23,10 +22,11 @@ from treecli.data.schema import Spelling
 
 # No cell holds a NUL, so cells joined by it can be changed in one call and split again.
 _JOINT = "\0"
+_PROBE_ROWS = 2000
 _TO_SHAPE = bytes.maketrans(b"23456789", b"11111111")
 
 
-def factorize(texts: Sequence[str]) -> tuple[Longs, list[str]]:
+def factorize(texts: Any) -> tuple[Longs, list[str]]:
     """A code for each text, and the distinct texts in order of appearance."""
     codes, distinct = pd.factorize(np.asarray(texts, object))
     return codes, distinct.tolist()
@@ -43,25 +43,44 @@ class Texts:
     values: list[str]
 
     @classmethod
-    def cleaned(cls, codes: Any, raw: Sequence[str]) -> Self:
+    def cleaned(cls, codes: Any, raw: list[str]) -> Self:
         joined = _JOINT.join(raw)
         if "\r" in joined or not joined.isascii():
-            raw = unify(joined).split(_JOINT)
-        return cls(codes.astype(np.int32), [value.strip(SPACES) for value in raw])
+            joined = unify(joined)
+            raw = joined.split(_JOINT)
+        if any(space in joined for space in SPACES):
+            raw = list(map(str.strip, raw, repeat(SPACES)))
+        return cls(codes.astype(np.int32), raw)
 
     @classmethod
-    def of(cls, cells: Sequence[str]) -> Self:
+    def of(cls, cells: Any) -> Self:
+        """From a list or an array of strings."""
+        if len(cells) > _PROBE_ROWS and len(set(cells[:_PROBE_ROWS])) > 0.9 * _PROBE_ROWS:
+            return cls.cleaned(np.arange(len(cells)), list(cells))
         return cls.cleaned(*factorize(cells))
 
     @classmethod
     def joining(cls, parts: Sequence[Self]) -> Self:
         if len(parts) == 1:
             return parts[0]
-        merged, values = factorize([value for part in parts for value in part.values])
-        firsts = np.cumsum([0, *(len(part.values) for part in parts)])
-        merged = merged.astype(np.int32)
-        codes = [merged[first:][part.codes] for first, part in zip(firsts, parts, strict=False)]
-        return cls(np.concatenate(codes), values)
+        firsts = np.cumsum([0, *(len(part.values) for part in parts)], dtype=np.int32)
+        codes = [part.codes + first for first, part in zip(firsts, parts, strict=False)]
+        whole = cls(np.concatenate(codes), list(chain.from_iterable(p.values for p in parts)))
+        repeats_little = len(whole.values) > max(0.9 * len(whole), _PROBE_ROWS)
+        return whole if repeats_little else whole.without_repeats()
+
+    def without_repeats(self) -> Self:
+        merged, values = factorize(self.values)
+        if len(values) == len(self.values):
+            return self
+        return type(self)(merged.astype(np.int32)[self.codes], values)
+
+    def probe(self) -> Self:
+        """Rows from all over a column that has many values; otherwise the column itself."""
+        if len(self.values) <= 2 * _PROBE_ROWS:
+            return self
+        rows = np.linspace(0, len(self) - 1, _PROBE_ROWS).astype(np.int64)
+        return self.of([self.values[code] for code in self.codes[rows].tolist()])
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -90,8 +109,16 @@ class Texts:
         return self.values if keep_case else self._lowered
 
     def among(self, keys: Collection[str], keep_case: bool = False) -> Flags:
-        found = map(keys.__contains__, self.keys(keep_case))
-        return np.fromiter(found, np.bool_, len(self.values))
+        # Markers are short, so most long values need not be looked at.
+        short = np.flatnonzero(self._lengths <= max(map(len, keys))).tolist()
+        values = [self.values[at] for at in short]
+        found = np.zeros(len(self.values), np.bool_)
+        found[short] = list(map(keys.__contains__, values if keep_case else map(str.lower, values)))
+        return found
+
+    @cached_property
+    def _lengths(self) -> Ints:
+        return np.fromiter(map(len, self.values), np.int32, len(self.values))
 
     @cached_property
     def shapes(self) -> tuple[Longs, list[str]]:
@@ -109,10 +136,6 @@ class Texts:
 
     def holds(self, text: str) -> bool:
         return text in self._joined
-
-    def has_thousands(self, decimal: str) -> bool:
-        """Whether some of these numbers are grouped, so that pandas cannot read their like."""
-        return any(map(self.holds, THOUSANDS[decimal]))
 
     def numbers(self, spelling: Spelling) -> tuple[Floats, Flags]:
         """Each value as a number or NaN, and which of the NaNs are words, not missing cells."""

@@ -302,12 +302,83 @@ def gather(
     return result
 
 
+def stack(
+    data: bytes,
+    records: cython.const[cython.longlong][:, ::1],
+    delimiter: cython.char,
+    wanted: cython.const[cython.uchar][::1],
+) -> bytes:
+    """The wanted columns' cells, record by record, as one column."""
+    text: cython.p_char = data
+    size: Size = 0
+    i: Size
+    column: Size
+    room = bytearray(records[records.shape[0] - 1, STOP] - records[0, START] + 1)
+    out: cython.p_char = room
+    with cython.nogil:
+        for i in range(records.shape[0]):
+            at: Size = records[i, START]
+            for column in range(wanted.shape[0]):
+                end: Size = cell_end(text, at, records[i, STOP], delimiter)
+                if wanted[column]:
+                    size = put(out, size, text + at, end - at)
+                    size = put(out, size, "\n", 1)
+                at = end + 1
+    return out[:size]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_digit(byte: cython.char) -> cython.bint:
+    return cython.cast(cython.uchar, byte - ZERO) < 10
+
+
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
 def is_padded(text: cython.p_char, at: Size) -> cython.bint:
-    return (text[at] == ZERO) & (cython.cast(cython.uchar, text[at + 1] - ZERO) < 10)
+    return (text[at] == ZERO) & is_digit(text[at + 1])
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def is_misgrouped(text: cython.p_char, at: Size, end: Size, mark: cython.char) -> cython.bint:
+    """Whether `mark` stands anywhere but between the groups of a number like -12,345,678."""
+    while at < end and text[at] in b' "+-':
+        at += 1
+    first: Size = at
+    while at < end and is_digit(text[at]):
+        at += 1
+    if 0 < at - first <= 3 and text[first] != ZERO:
+        while at + 3 < end and text[at] == mark:
+            if not (is_digit(text[at + 1]) and is_digit(text[at + 2]) and is_digit(text[at + 3])):
+                return True
+            at += 4
+    return (at < end and is_digit(text[at])) or find(text, at, end, mark) < end
+
+
+def mark_misgrouped(
+    data: bytes,
+    records: cython.const[cython.longlong][:, ::1],
+    delimiter: cython.char,
+    mark: cython.char,
+    columns: cython.uchar[::1],
+) -> None:
+    """Mark the columns that have a cell like `1,2`, which pandas would take for 12."""
+    text: cython.p_char = data
+    i: Size
+    column: Size
+    with cython.nogil:
+        for i in range(records.shape[0]):
+            at: Size = records[i, START]
+            for column in range(columns.shape[0]):
+                end: Size = cell_end(text, at, records[i, STOP], delimiter)
+                columns[column] = columns[column] or is_misgrouped(text, at, end, mark)
+                at = end + 1
 
 
 def mark_padded(
