@@ -17,12 +17,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import click
-from click.testing import CliRunner
 
+from benchmarks.in_process import held_out_score, train
 from benchmarks.markdown import print_header, print_row
-from benchmarks.scores import held_out_score
-from treecli.cli.main import treecli
-from treecli.model.storage import load_model
 
 FOLDS = 5
 
@@ -79,17 +76,9 @@ def _cross_validate(
     roles += [f"--ignore={column}" for column in entry["ignore"].split()]
     scores, leaves, seconds = [], [], 0.0
     for training, test in _folds(real / entry["file"]):
-        saved = str(training.with_suffix(".joblib"))
         start = time.perf_counter()
-        done = CliRunner().invoke(
-            treecli,
-            ["train", str(training), *roles, "-q", "-o", saved, *options],
-            catch_exceptions=False,
-        )
+        model = train(training, *roles, *options)
         seconds += time.perf_counter() - start
-        if done.exit_code:
-            raise click.ClickException(f"{entry['file']}: {done.stderr.strip()}")
-        model = load_model(saved)
         scores.append(100 * held_out_score(model, test))
         leaves.append(sum(tree.leaves for tree in model.ensemble.trees))
     return Result(statistics.mean(scores), statistics.mean(leaves)), seconds

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.harness import Bench, Command
-from benchmarks.scores import held_out_score
+from benchmarks.in_process import held_out_score
 from treecli.model.storage import load_model
 
 _TEST_ROWS = 200_000

@@ -8,7 +8,7 @@ from tests.model_files import assert_same, furnished_model
 from tests.random_models import random_ensemble
 from treecli.arrays import Floats
 from treecli.model.model import Model
-from treecli.model.storage import batches
+from treecli.model.storage import batches, load_model, save_model
 from treecli.model.storage.codec import Decoder, encode
 from treecli.model.storage.refusal import Damaged
 
@@ -79,6 +79,15 @@ def test_bytes_used_many_times_cannot_outgrow_the_file():
     decode([packed], tuple[Floats, ...], file_size=11_000)
     with pytest.raises(Damaged, match="larger than the file"):
         decode([packed] * 1000, tuple[Floats, ...], file_size=20_000)
+
+
+def test_thousands_of_bare_roots_are_within_the_bound(tmp_path):
+    model = random_ensemble(0, "boost", trees=1, splits=0)
+    firsts = np.zeros(3000, np.int32)
+    trees = model.ensemble.trees * len(firsts)
+    model = replace(model, ensemble=replace(model.ensemble, trees=trees, first_output=firsts))
+    save_model(model, str(tmp_path / "m"))
+    assert len(load_model(str(tmp_path / "m")).ensemble.trees) == 3000
 
 
 def test_trees_come_back_in_order_from_many_batches(monkeypatch):

@@ -29,7 +29,8 @@ _TREES = tuple[Tree, ...]
 _MOST_LISTED_TEXTS = 10
 # A cell of 8 bytes takes at least one bit of the file.
 _MOST_GROWTH = 64
-_MOST_TREES = 1_000_000
+# What a slice costs as an object, beside its cells.
+_PART_BYTES = 128
 _LENGTH = np.dtype("<u4")
 
 
@@ -143,7 +144,6 @@ class Decoder:
     def __init__(self, file_size: int) -> None:
         # A pickle can use the same bytes many times over, so their total is what is bounded.
         self._bytes_left = _MOST_GROWTH * file_size
-        self._trees_left = _MOST_TREES
 
     def decode(self, stored: Any, annotation: Any, where: str) -> Any:
         wrong_type = f"{where} has the wrong type"
@@ -192,7 +192,7 @@ class Decoder:
         require(
             type(data) is bytes and len(data) % _LENGTH.itemsize == 0, f"{where} has no lengths"
         )
-        self._spend(len(data), where)
+        self._spend(len(data) // _LENGTH.itemsize * _PART_BYTES, where)
         lengths = np.frombuffer(data, _LENGTH).astype(np.int64)
         require(lengths.sum() == total, f"{where} does not match its lengths")
         return lengths
@@ -207,8 +207,6 @@ class Decoder:
         require(type(batch) is dict, f"{where} has the wrong type")
         count = self.decode(batch.get("trees"), int, where)
         counted = self.decode(batch.get("counted"), bool, where)
-        require(0 < count <= self._trees_left, f"{where} has a bad count")
-        self._trees_left -= count
         whole: dict[str, tuple[Any, Longs]] = {}
 
         def split(stored: Any, annotation: Any, where: str) -> list[Any]:
