@@ -1,4 +1,5 @@
-# cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
+# cython: boundscheck=False, wraparound=False
+# cython: initializedcheck=False, cdivision=True, auto_pickle=False
 """The one routing loop: where a tree sends each row. `engine/tree.py` states the rules."""
 
 import cython
@@ -7,27 +8,15 @@ from cython.cimports.libc.math import isnan
 
 UNDECIDED = cython.declare(cython.int, -1)
 SPREAD = cython.declare(cython.int, -1)
-BY_TEST = cython.declare(cython.int, 0)
-BY_MISSING = cython.declare(cython.int, -1)
-BY_FALLBACK = cython.declare(cython.int, -2)
 BLOCK = cython.declare(cython.Py_ssize_t, 512)
 FNV_PRIME = cython.declare(cython.ulonglong, 0x100000001B3)
 
-# All that a plain step needs, in a quarter of a cache line. A leaf's `child` is 0.
-Step = cython.struct(threshold=cython.double, column=cython.int, child=cython.int)
 STEP = np.dtype([("threshold", "f8"), ("column", "i4"), ("child", "i4")])
 
 
-@cython.final
 @cython.cclass
 class Tests:
     """A compiled view of `Splits`."""
-
-    column: cython.const[cython.int][::1]
-    threshold: cython.const[cython.double][::1]
-    start: cython.const[cython.longlong][::1]
-    code: cython.const[cython.int][::1]
-    branch: cython.const[cython.int][::1]
 
     def __init__(self, splits: object) -> None:
         self.column = splits.column
@@ -37,7 +26,6 @@ class Tests:
         self.branch = splits.category_branch
 
     @cython.cfunc
-    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def decide(self, test: cython.Py_ssize_t, cell: cython.double) -> cython.int:
@@ -56,20 +44,9 @@ class Tests:
         return self.branch[at] if self.code[at] == cell else UNDECIDED
 
 
-@cython.final
 @cython.cclass
 class Router:
     """Sends rows through one tree. `features` is always (columns, rows)."""
-
-    steps: Step[::1]
-    tests: Tests
-    child_count: cython.const[cython.int][::1]
-    missing: cython.const[cython.int][::1]
-    fallback: cython.const[cython.int][::1]
-    surrogates: Tests
-    surrogate_start: cython.const[cython.longlong][::1]
-    flipped: cython.const[cython.uchar][::1]
-    has_surrogates: cython.bint
 
     def __init__(self, tree: object) -> None:
         steps = np.empty(tree.size, STEP)

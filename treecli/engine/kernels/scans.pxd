@@ -1,0 +1,50 @@
+from treecli.engine.kernels.nodes cimport Cases, Entry, Split
+
+ctypedef struct Keyed:
+    double key
+    int index
+
+ctypedef struct Cut:
+    double gain  # negative: there is none
+    Py_ssize_t last_left
+    double left_weight
+    Py_ssize_t candidates
+
+# One worker's rules and scratch space.
+ctypedef struct Scanner:
+    int width  # of stats
+    bint entropy
+    bint ratio
+    int missing_mode
+    double min_leaf
+    double l2
+    double gain_factor
+    double* xlogx  # x * log2(x) for whole x below table_size
+    Py_ssize_t table_size
+    # Set for each node.
+    double* total
+    double tolerance
+    double noise  # the gain that one more free parameter brings by chance
+    # Set for each column.
+    double* missing
+    double* base  # the stats that the two sides share out
+    double* left
+    double* right
+    double* terms
+    # Groups are the categories or bins that have rows in the node, and room for one more.
+    double* groups
+    int* codes
+    Keyed* order
+    char* sides
+    char padding[64]
+
+cdef int add_cases(Scanner* scanner, Cases* cases, Entry* entries, Py_ssize_t count, double* stats) except? -1 nogil
+cdef double impurity_of(Scanner* scanner, double* stats) noexcept nogil
+cdef double score_of(Scanner* scanner, double* stats) noexcept nogil
+cdef double gain_of(Scanner* scanner, double* left) noexcept nogil
+cdef double information(double weight) noexcept nogil
+cdef int begin_column(Scanner* scanner) except? -1 nogil
+cdef Cut scan_groups(Scanner* scanner, Keyed* order, Py_ssize_t count) noexcept nogil
+cdef Py_ssize_t split_numbers(Scanner* scanner, Cases* cases, Entry* entries, Py_ssize_t known, Split* split) except? -1 nogil
+cdef bint beats(Scanner* scanner, Cut cut, Cut rival) noexcept nogil
+cdef int rate(Scanner* scanner, Split* split, double spread) except? -1 nogil

@@ -1,0 +1,341 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, infer_types=True, auto_pickle=False
+"""The criteria, and the scans that find the best cut of an ordered column.
+
+A side's *score* is the part of its weighted impurity that depends on the split, negated: the sum
+of its squared sums over its weight (Gini, squared error, boosting), or its log-likelihood
+(entropy). A split gains the scores of its sides, less the score of the whole.
+"""
+
+import cython
+from cython import Py_ssize_t, double, p_double, pointer
+from cython.cimports.libc.math import log2
+from cython.cimports.treecli.engine.kernels.nodes import (
+    FRACTIONAL,
+    LARGEST,
+    LEARN,
+    ROWS,
+    SPREAD,
+    SUMS,
+    WEIGHT,
+    Cases,
+    Entry,
+    Split,
+)
+
+# A side lighter than this share of its node is lost in the rounding of the node's sums.
+LEAST_SHARE = cython.declare(double, 1e-13)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def information(weight: double) -> double:
+    return weight * log2(weight) if weight > 0 else 0.0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def term(scanner: pointer[Scanner], amount: double) -> double:
+    """What one sum adds to a score."""
+    if not scanner.entropy:
+        return amount * amount
+    if 0 <= amount < scanner.table_size and cython.cast(Py_ssize_t, amount) == amount:
+        return scanner.xlogx[cython.cast(Py_ssize_t, amount)]
+    return information(amount)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def score(scanner: pointer[Scanner], terms: double, weight: double) -> double:
+    if scanner.entropy:
+        return terms - term(scanner, weight)
+    return terms / (weight + scanner.l2)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def score_of(scanner: pointer[Scanner], stats: p_double) -> double:
+    terms = 0.0
+    for k in range(SUMS, scanner.width):
+        terms += term(scanner, stats[k])
+    return score(scanner, terms, stats[WEIGHT])
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def impurity_of(scanner: pointer[Scanner], stats: p_double) -> double:
+    """The impurity of class weights. With one sum, that is the second of two classes."""
+    weight = stats[WEIGHT]
+    if scanner.width == SUMS + 1:
+        return max(2 * (stats[SUMS] - score_of(scanner, stats)) / weight, 0.0)
+    return max((0.0 if scanner.entropy else 1.0) - score_of(scanner, stats) / weight, 0.0)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def allowed(scanner: pointer[Scanner], rows: double, weight: double, least: double) -> cython.bint:
+    """Whether both sides are large enough, given the left one."""
+    base = scanner.base
+    return (
+        min(rows, base[ROWS] - rows) >= least
+        and min(weight, base[WEIGHT] - weight) > LEAST_SHARE * base[WEIGHT]
+    )
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def gain_of(scanner: pointer[Scanner], left: p_double) -> double:
+    """The gain of sending these stats left and the rest right; negative if that is not allowed."""
+    if not allowed(scanner, left[ROWS], left[WEIGHT], scanner.min_leaf):
+        return -1.0
+    for k in range(scanner.width):
+        scanner.right[k] = scanner.base[k] - left[k]
+    sides = score_of(scanner, left) + score_of(scanner, scanner.right)
+    return max(sides - score_of(scanner, scanner.base), 0.0)
+
+
+@cython.cfunc
+@cython.nogil
+def add_cases(
+    scanner: pointer[Scanner],
+    cases: pointer[Cases],
+    entries: pointer[Entry],
+    count: Py_ssize_t,
+    stats: p_double,
+) -> cython.int:
+    """Set `stats` to those of the entries' cases."""
+    for k in range(SUMS, scanner.width):
+        stats[k] = 0
+    rows, total, terms = 0.0, 0.0, 0.0
+    for i in range(count):
+        case = cython.cast(cython.uint, entries[i])
+        weight = cases.weight[case] if cases.weight else 1.0
+        rows += cases.share[case] if cases.share else 1.0
+        total += weight
+        if cases.term:
+            terms += cases.term[case]
+        else:
+            stats[SUMS + cases.label[case]] += weight
+    stats[ROWS], stats[WEIGHT] = rows, total
+    stats[SUMS] += terms
+    return 0
+
+
+@cython.cfunc
+@cython.nogil
+def begin_column(scanner: pointer[Scanner]) -> cython.int:
+    """Set `base` from `missing`: rows that lack the cell count only where their side is learned."""
+    for k in range(scanner.width):
+        scanner.base[k] = scanner.total[k]
+        if scanner.missing_mode != LEARN:
+            scanner.base[k] -= scanner.missing[k]
+    return 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def scan_sums(
+    scanner: pointer[Scanner], cases: pointer[Cases], entries: pointer[Entry], count: Py_ssize_t
+) -> Cut:
+    """The best cut after one of `count` entries, adding them to `left`. Stats hold one sum."""
+    terms, weights, shares = cases.term, cases.weight, cases.share
+    rows, weight, total = scanner.left[ROWS], scanner.left[WEIGHT], scanner.left[SUMS]
+    whole, l2 = scanner.base[WEIGHT], scanner.l2
+    whole_total = scanner.base[SUMS]
+    unsplit = score_of(scanner, scanner.base)
+    best = Cut(-1.0, 0, 0.0, 0)
+    bar = -1.0
+    for i in range(count):
+        case = cython.cast(cython.uint, entries[i])
+        total += terms[case]
+        weight += weights[case] if weights else 1.0
+        rows += shares[case] if shares else 1.0
+        # Both scores over one denominator, so that most cuts are turned down with no division.
+        left, right, rest = weight + l2, whole - weight + l2, whole_total - total
+        sides = total * total * right + rest * rest * left
+        if cython.likely(sides <= bar * left * right):
+            continue
+        if (entries[i] ^ entries[i + 1]) >> 32 and allowed(scanner, rows, weight, scanner.min_leaf):
+            sides /= left * right
+            best = Cut(max(sides - unsplit, 0.0), i, weight, 0)
+            bar = sides + scanner.tolerance
+    return best
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def scan_classes(
+    scanner: pointer[Scanner],
+    cases: pointer[Cases],
+    entries: pointer[Entry],
+    count: Py_ssize_t,
+    least: double,
+) -> Cut:
+    """As `scan_sums`, for class weights. An entry changes one class's term on each side."""
+    rules: Scanner = scanner[0]  # a copy stays in registers
+    rule: pointer[Scanner] = cython.address(rules)
+    labels, weights, shares = cases.label, cases.weight, cases.share
+    classes = rules.width - SUMS
+    left, right = rules.left + SUMS, rules.right + SUMS
+    left_term, right_term = rules.terms, rules.terms + classes
+    left_terms, right_terms = 0.0, 0.0
+    for k in range(classes):
+        right[k] = rules.base[SUMS + k] - left[k]
+        left_term[k], right_term[k] = term(rule, left[k]), term(rule, right[k])
+        left_terms += left_term[k]
+        right_terms += right_term[k]
+    rows, weight, whole = rules.left[ROWS], rules.left[WEIGHT], rules.base[WEIGHT]
+    unsplit = score_of(scanner, rules.base)
+    best = Cut(-1.0, 0, 0.0, 0)
+    bar = -1e308
+    candidates: Py_ssize_t = 0
+    for i in range(count):
+        case = cython.cast(cython.uint, entries[i])
+        label = labels[case]
+        moved = weights[case] if weights else 1.0
+        weight += moved
+        rows += shares[case] if shares else 1.0
+        on_left, on_right = left[label] + moved, right[label] - moved
+        new_left, new_right = term(rule, on_left), term(rule, on_right)
+        left_terms += new_left - left_term[label]
+        right_terms += new_right - right_term[label]
+        left[label], right[label] = on_left, on_right
+        left_term[label], right_term[label] = new_left, new_right
+        if not (entries[i] ^ entries[i + 1]) >> 32 or not allowed(rule, rows, weight, least):
+            continue
+        candidates += 1
+        # No side scores above its weight, but rounding in `right_terms` could on a light one.
+        rest = whole - weight
+        sides = score(rule, left_terms, weight) + min(score(rule, right_terms, rest), rest)
+        if cython.unlikely(sides > bar):
+            best = Cut(max(sides - unsplit, 0.0), i, weight, 0)
+            bar = sides + rules.tolerance
+    best.candidates = candidates
+    return best
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def scan_groups(scanner: pointer[Scanner], order: pointer[Keyed], count: Py_ssize_t) -> Cut:
+    """The best cut after one of `count` groups, taken in `order` if given, added to `left`."""
+    width, left, base = scanner.width, scanner.left, scanner.base
+    unsplit = score_of(scanner, base)
+    best = Cut(-1.0, 0, 0.0, 0)
+    bar = -1e308
+    candidates: Py_ssize_t = 0
+    for i in range(count):
+        group = scanner.groups + width * (order[i].index if order else i)
+        left[ROWS] += group[ROWS]
+        left[WEIGHT] += group[WEIGHT]
+        left_terms, right_terms = 0.0, 0.0
+        for k in range(SUMS, width):
+            left[k] += group[k]
+            left_terms += term(scanner, left[k])
+            right_terms += term(scanner, base[k] - left[k])
+        if not allowed(scanner, left[ROWS], left[WEIGHT], scanner.min_leaf):
+            continue
+        candidates += 1
+        rest = base[WEIGHT] - left[WEIGHT]
+        sides = score(scanner, left_terms, left[WEIGHT]) + score(scanner, right_terms, rest)
+        if sides > bar:
+            best = Cut(max(sides - unsplit, 0.0), i, left[WEIGHT], 0)
+            bar = sides + scanner.tolerance
+    best.candidates = candidates
+    return best
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def scan(
+    scanner: pointer[Scanner],
+    cases: pointer[Cases],
+    entries: pointer[Entry],
+    count: Py_ssize_t,
+    missing_left: cython.bint,
+) -> Cut:
+    for k in range(scanner.width):
+        scanner.left[k] = scanner.missing[k] if missing_left else 0.0
+    if not entries:
+        return scan_groups(scanner, cython.NULL, count)
+    if cases.term:
+        return scan_sums(scanner, cases, entries, count)
+    least = scanner.min_leaf
+    if scanner.ratio:
+        # C4.5 asks each side for a tenth of a class's even share of the rows, up to 25.
+        least = max(least, min(0.1 * scanner.base[ROWS] / (scanner.width - SUMS), 25.0) - 1e-6)
+    return scan_classes(scanner, cases, entries, count, least)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def beats(scanner: pointer[Scanner], cut: Cut, rival: Cut) -> cython.bint:
+    """Whether a cut gains more than its rival, or as much at a lower threshold."""
+    margin = -scanner.tolerance if cut.last_left < rival.last_left else scanner.tolerance
+    return cut.gain >= 0 and (rival.gain < 0 or cut.gain > rival.gain + margin)
+
+
+@cython.cfunc
+@cython.nogil
+def split_numbers(
+    scanner: pointer[Scanner],
+    cases: pointer[Cases],
+    entries: pointer[Entry],
+    known: Py_ssize_t,
+    split: pointer[Split],
+) -> Py_ssize_t:
+    """Find the best cut of `known` sorted entries, or of that many groups if `entries` is NULL.
+
+    Returns the place of the last one that goes left. The last of all means "present or missing".
+    """
+    begin_column(scanner)
+    learn: cython.bint = scanner.missing_mode == LEARN and scanner.missing[ROWS] > 0
+    best = scan(scanner, cases, entries, known if learn else known - 1, False)
+    missing_left = False
+    if learn:
+        other = scan(scanner, cases, entries, known - 1, True)
+        if beats(scanner, other, best):
+            best, missing_left = other, True
+    if best.gain < 0:
+        return 0
+    split.gain = best.gain
+    if scanner.ratio:
+        # Naming one of the candidate thresholds takes bits too.
+        split.gain -= log2(best.candidates) * scanner.total[WEIGHT] / scanner.total[ROWS]
+        if split.gain <= scanner.tolerance:
+            return 0
+    split.branches = 2
+    rest = scanner.base[WEIGHT] - best.left_weight
+    rate(scanner, split, information(best.left_weight) + information(rest) if scanner.ratio else 0)
+    if learn:
+        split.missing = 0 if missing_left else 1
+    return best.last_left
+
+
+@cython.cfunc
+@cython.nogil
+def rate(scanner: pointer[Scanner], split: pointer[Split], spread: double) -> cython.int:
+    """Fill in a split's merit and default routes. `spread` sums its branches' `information`."""
+    split.missing = split.fallback = SPREAD if scanner.missing_mode == FRACTIONAL else LARGEST
+    split.missing_seen = scanner.missing[ROWS] > 0
+    split.gain *= scanner.gain_factor
+    split.merit = split.gain
+    if scanner.ratio:
+        # Rows set aside for lack of the cell count as one more branch.
+        spread += information(scanner.total[WEIGHT] - scanner.base[WEIGHT])
+        bits = information(scanner.total[WEIGHT]) - spread
+        split.merit = split.gain / bits if bits > 0 else 0.0
+    return 0

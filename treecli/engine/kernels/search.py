@@ -1,0 +1,260 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, infer_types=True, auto_pickle=False
+"""What the growth loop asks of a split search, and the choice among columns that all share."""
+
+import cython
+import numpy as np
+from cython import Py_ssize_t, double, p_double, p_int, p_uchar, p_void, pointer, ulonglong
+from cython.cimports.libc.stdlib import free
+from cython.cimports.libc.string import memset
+from cython.cimports.treecli.engine.kernels.memory import address, allocate
+from cython.cimports.treecli.engine.kernels.nodes import (
+    FRACTIONAL,
+    LEARN,
+    ROWS,
+    SUMS,
+    SURROGATE,
+    WEIGHT,
+    Node,
+    Split,
+)
+from cython.cimports.treecli.engine.kernels.scans import Keyed, Scanner
+from cython.cimports.treecli.engine.kernels.team import Job, Team
+
+# Gains closer than this share of a node's impurity differ by rounding alone, and so they tie.
+TIE = cython.declare(double, 1e-10)
+# Shares of rows are rounded too: 0.1 + 0.9 of a row may come to just under one.
+ROW_SLACK = cython.declare(double, 1e-6)
+BITS_PER_PARAMETER = cython.declare(double, 0.5 / np.log(2))
+
+Choice = cython.struct(node=pointer[Node], candidates=pointer[Split], columns=p_int)
+
+_counts = np.arange(1.0, 1 << 16)
+XLOGX = np.concatenate([[0.0], _counts * np.log2(_counts)])
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def mix(seed: ulonglong) -> ulonglong:
+    """SplitMix64: a well-scrambled number from any other."""
+    seed += cython.cast(ulonglong, 0x9E3779B97F4A7C15)
+    seed = (seed ^ (seed >> 30)) * cython.cast(ulonglong, 0xBF58476D1CE4E5B9)
+    seed = (seed ^ (seed >> 27)) * cython.cast(ulonglong, 0x94D049BB133111EB)
+    return seed ^ (seed >> 31)
+
+
+@cython.cclass
+class Search(Job):
+    """Keeps the rows of each open node, and finds the node's best split."""
+
+    def __init__(
+        self, layout: object, rules: object, classes: cython.int, most_groups: int, team: Team
+    ) -> None:
+        """`classes` is 0 for regression. No column has more than `most_groups` groups."""
+        self.team = team
+        self.arrays = []
+        self.columns = len(layout.categories)
+        self.category_counts = cython.cast(p_int, self.keep(layout.categories, np.int32))
+        self.crowded = cython.cast(p_uchar, self.keep(layout.crowded, np.bool_))
+        self.averaged = cython.cast(p_uchar, self.keep(layout.averaged, np.bool_))
+        self.sampled = min(rules.max_features or self.columns, self.columns)
+        self.multiway = rules.multiway
+        self.competitor_rows = rules.competitor_rows
+        self.classes = classes
+        # Gini of two classes is twice the squared error of a 0/1 target, which is quicker.
+        one_sum = classes == 0 or (classes == 2 and rules.criterion == "gini")
+        self.width = SUMS + (1 if one_sum else classes)
+
+        workers, slots = team.size, team.size * (self.columns + 16)
+        self.scanners = cython.cast(
+            pointer[Scanner], self.scratch(workers * cython.sizeof(Scanner))
+        )
+        self.candidates = cython.cast(pointer[Split], self.scratch(slots * cython.sizeof(Split)))
+        self.drawn = cython.cast(p_int, self.scratch(slots * cython.sizeof(cython.int)))
+        modes = {"learn": LEARN, "surrogate": SURROGATE, "fractional": FRACTIONAL}
+        width, groups = self.width, most_groups + 2
+        for worker in range(team.size):
+            scanner = self.scanners + worker
+            scanner.width = width
+            scanner.ratio = rules.criterion == "gain-ratio"
+            scanner.entropy = scanner.ratio or rules.criterion == "entropy"
+            scanner.missing_mode = modes[rules.missing]
+            scanner.min_leaf = rules.min_samples_leaf - ROW_SLACK
+            scanner.l2 = rules.l2
+            scanner.gain_factor = 2.0 if one_sum and classes else 1.0
+            scanner.xlogx = cython.cast(p_double, address(XLOGX, np.float64))
+            scanner.table_size = len(XLOGX)
+            scanner.missing = cython.cast(p_double, self.scratch(8 * width * (6 + groups)))
+            scanner.base, scanner.left = scanner.missing + width, scanner.missing + 2 * width
+            scanner.right, scanner.terms = scanner.left + width, scanner.left + 2 * width
+            scanner.groups = scanner.terms + 2 * width
+            scanner.codes = cython.cast(p_int, self.scratch(groups * cython.sizeof(cython.int)))
+            scanner.order = cython.cast(pointer[Keyed], self.scratch(groups * cython.sizeof(Keyed)))
+            scanner.sides = cython.cast(cython.p_char, self.scratch(groups))
+
+    @cython.cfunc
+    @cython.exceptval(check=True)
+    def keep(self, array: object, dtype: object) -> p_void:
+        """The address of an array, which then lives as long as the search."""
+        self.arrays.append(array)
+        return address(array, dtype)
+
+    @cython.cfunc
+    @cython.exceptval(check=True)
+    def scratch(self, size: Py_ssize_t) -> p_void:
+        """Zeroed bytes, padded so that no two workers write to one cache line."""
+        return self.keep(np.zeros(size + 128, np.uint8), np.uint8)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def plant(self, root: pointer[Node]) -> cython.int:
+        """Put every row in the root, and fill in its stats, impurity and purity."""
+        raise NotImplementedError
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def divide(self, node: pointer[Node], worker: cython.int) -> cython.int:
+        """Send the node's rows to its children, and fill in theirs."""
+        raise NotImplementedError
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def prepare(self, node: pointer[Node], worker: cython.int) -> cython.int:
+        """Make ready to search those of the node's children that are open."""
+        raise NotImplementedError
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def release(self, node: pointer[Node]) -> cython.int:
+        """Free the node's `store`, if it has one."""
+        raise NotImplementedError
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def search_column(
+        self, node: pointer[Node], column: cython.int, split: pointer[Split], worker: cython.int
+    ) -> cython.int:
+        """Fill in the column's best split, or leave `split.branches` at 0."""
+        raise NotImplementedError
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def noise_at(self, node: pointer[Node]) -> double:
+        row_weight = node.stats[WEIGHT] / node.stats[ROWS]
+        if self.scanners.entropy:
+            return BITS_PER_PARAMETER * row_weight
+        return node.impurity * row_weight / max(self.classes - 1, 1)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def scanner_at(self, node: pointer[Node], worker: cython.int) -> pointer[Scanner]:
+        scanner = self.scanners + worker
+        scanner.total = node.stats
+        scanner.tolerance = TIE * node.impurity * node.stats[WEIGHT]
+        scanner.noise = self.noise_at(node)
+        return scanner
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def work(
+        self, stage: cython.int, subject: p_void, part: Py_ssize_t, worker: cython.int
+    ) -> cython.int:
+        choice = cython.cast(pointer[Choice], subject)
+        split = choice.candidates + part
+        memset(split, 0, cython.sizeof(Split))
+        split.column = choice.columns[part]
+        return self.search_column(choice.node, split.column, split, worker)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def draw_columns(
+        self, node: pointer[Node], columns: p_int, first: cython.int, last: cython.int
+    ) -> cython.int:
+        """Deal the columns from place `first` to `last` of the node's own shuffle."""
+        if first == 0:
+            for column in range(self.columns):
+                columns[column] = column
+        if self.sampled < self.columns:
+            for i in range(first, last):
+                other = i + ((mix(~node.seed + i) >> 32) * (self.columns - i) >> 32)
+                columns[i], columns[other] = columns[other], columns[i]
+        return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def choose(self, node: pointer[Node], worker: cython.int) -> cython.int:
+        """Set the node's split to the best that its columns offer, if they offer any."""
+        candidates = self.candidates + worker * (self.columns + 16)
+        columns = self.drawn + worker * (self.columns + 16)
+        tried, count, best = 0, self.sampled, -1
+        # A sample that offers no split is widened, a column at a time.
+        while best < 0 and tried < self.columns:
+            self.draw_columns(node, columns, tried, tried + count)
+            choice = Choice(node, candidates + tried, columns + tried)
+            cells = count * node.count
+            self.team.run(self, SEARCH_STAGE, cython.address(choice), count, cells, worker)
+            best = self.best_of(node, candidates + tried, count)
+            best += tried if best >= 0 else 0
+            tried, count = tried + count, 1
+        if best >= 0:
+            node.split = candidates[best]
+            if node.stats[ROWS] >= self.competitor_rows:
+                node.competitors = cython.cast(
+                    pointer[Split], allocate(tried * cython.sizeof(Split))
+                )
+        for i in range(tried):
+            if node.competitors and candidates[i].branches:
+                node.competitors[node.competitor_count] = candidates[i]
+                node.competitor_count += 1
+            elif i != best and candidates[i].categories:
+                free(candidates[i].categories)
+        return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def best_of(
+        self, node: pointer[Node], candidates: pointer[Split], count: cython.int
+    ) -> cython.int:
+        if self.scanners.ratio:
+            return self.best_ratio_of(node, candidates, count)
+        tolerance = TIE * node.impurity * node.stats[WEIGHT]
+        best = -1
+        for i in range(count):
+            if candidates[i].branches and (
+                best < 0 or candidates[i].merit > candidates[best].merit + tolerance
+            ):
+                best = i
+        return best
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def best_ratio_of(
+        self, node: pointer[Node], candidates: pointer[Split], count: cython.int
+    ) -> cython.int:
+        """C4.5's choice: the best gain ratio among splits within 0.001 bits of the mean gain."""
+        gains, counted = 0.0, 0
+        for i in range(count):
+            if candidates[i].branches and self.averaged[candidates[i].column]:
+                gains += candidates[i].gain
+                counted += 1
+        if not counted:
+            return -1
+        least_gain = gains / counted - 0.001 * node.stats[WEIGHT]
+        best, bar = -1, 0.0
+        for i in range(count):
+            split = candidates + i
+            if split.branches and split.gain >= least_gain and split.merit > bar + TIE:
+                best, bar = i, split.merit
+        return best

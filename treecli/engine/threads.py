@@ -1,0 +1,26 @@
+"""Spread independent pieces of work over threads. Kernels and numpy release the GIL."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def in_threads(work: Callable[[Piece], Result], pieces: Iterable[Piece], jobs: int) -> list[Result]:
+    """The results in order. A failure or interruption cancels the pieces not yet begun."""
+    if jobs == 1:
+        return [work(piece) for piece in pieces]
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        return list(pool.map(work, pieces))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
