@@ -8,6 +8,7 @@ Algorithm = Literal["cart", "id3", "c45"]
 Criterion = Literal["gini", "entropy", "gain-ratio", "mse", "mae"]
 Missing = Literal["learn", "surrogate", "fractional"]
 Pruning = Literal["auto", "none", "cost-complexity", "reduced-error", "pessimistic"]
+PruneMethod = Literal["cost-complexity", "reduced-error", "pessimistic"]
 PruneCost = Literal["impurity", "error"]
 Selection = Literal["one-se", "best"]
 
@@ -30,7 +31,23 @@ class TrainOptions:
     alpha: float | None = None
     select: Selection | None = None
     confidence: float | None = None
+    holdout: float | None = None
+    shrink: float | Literal["auto"] | None = None
+    weight: str | None = None
     class_weight: dict[str, float] | Literal["balanced"] | None = None
     cost: dict[tuple[str, str], float] = field(default_factory=dict)
     cv: int | None = None
     seed: int = 0
+
+
+@dataclass(frozen=True)
+class PruneOptions:
+    """How to make a trained tree smaller."""
+
+    method: PruneMethod | None = None
+    max_leaves: int | None = None
+    alpha: float | None = None
+    select: Selection | None = None
+    prune_cost: PruneCost | None = None
+    confidence: float | None = None
+    node: tuple[int, ...] = ()

@@ -27,7 +27,7 @@ class PruningTable:
 
     `alpha` is the least penalty that gives each tree. `loss` (Brier score or squared error, as
     `loss_name` says) and `score` are out-of-sample, and NaN where they were not measured.
-    `chosen` is the row of the model's own tree.
+    `chosen` is the row of the model's own tree, unless that keeps splits that gain nothing.
     """
 
     leaves: Longs
@@ -37,4 +37,4 @@ class PruningTable:
     score: Floats
     score_error: Floats
     loss_name: str
-    chosen: int
+    chosen: int | None

@@ -99,6 +99,6 @@ def _check_pruning(table: PruningTable) -> None:
         and all(column.shape == table.leaves.shape for column in measures)
         and _fits(table.alpha, len(table.leaves))
         and (table.leaves > 0).all()
-        and 0 <= table.chosen < len(table.leaves),
+        and 0 <= (table.chosen or 0) < len(table.leaves),
         "its pruning table is inconsistent",
     )

@@ -1,0 +1,23 @@
+"""Train a model on a table."""
+
+from dataclasses import replace
+
+from treecli.data.table import Table
+from treecli.engine.progress import Progress, unreported
+from treecli.engine.threads import usable_cores
+from treecli.model.advice import advice
+from treecli.model.defaults import resolve
+from treecli.model.model import Model
+from treecli.model.options import TrainOptions
+from treecli.model.problem import Problem
+from treecli.model.single_tree import fit_tree
+
+
+def fit(
+    table: Table, options: TrainOptions, jobs: int | None = None, progress: Progress = unreported
+) -> Model:
+    """The model is the same for any number of `jobs`; by default every core is used."""
+    options, notes = resolve(options, table.schema.task, table.rows)
+    problem = Problem(table, options, min(jobs or usable_cores(), 4 * usable_cores()))
+    model = fit_tree(problem, progress)
+    return replace(model, notes=(*table.notes, *notes, *model.notes, *advice(problem, model)))

@@ -1,0 +1,194 @@
+"""Make a trained tree smaller. A stored score is kept only where it still describes the tree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from treecli.data.table import Table
+from treecli.engine.cost_complexity import UNPRUNED, Path
+from treecli.engine.ensemble import Ensemble
+from treecli.engine.held_out import (
+    Judge,
+    Losses,
+    choose_size,
+    mean_losses,
+    path_sums,
+    reduce_error,
+)
+from treecli.engine.pessimistic import prune_and_raise, prune_pessimistically
+from treecli.engine.tree import Tree
+from treecli.errors import TreecliError, UsageError
+from treecli.model.finishing import Finish
+from treecli.model.model import Model
+from treecli.model.options import PruneOptions
+from treecli.model.problem import layout_of, rules_of
+from treecli.model.prune_defaults import chosen_method
+from treecli.model.pruning_table import measured_table, row_with, unmeasured_table
+from treecli.model.results import PruningTable, Score
+from treecli.model.scores import score_at
+from treecli.model.weighting import targets_of
+
+_CHOSE = "the rows that chose the pruning, so it is optimistic"
+
+
+@dataclass(frozen=True)
+class Pruned:
+    """The smaller model, and the scores that compare it with the old one.
+
+    `table` is the one that the size was chosen from.
+    """
+
+    model: Model
+    before: Score | None
+    after: Score | None
+    table: PruningTable | None
+    notes: tuple[str, ...] = ()
+
+
+def require_single_tree(model: Model) -> None:
+    if model.options.model != "tree" or model.ensemble.link != "identity":
+        raise UsageError("only a single tree can be pruned, and this model is not one")
+
+
+def prune(model: Model, options: PruneOptions, data: Table | None = None) -> Pruned:
+    method = chosen_method(options, data is not None)
+    require_single_tree(model)
+    if not model.schema.classes and (method == "pessimistic" or options.prune_cost == "error"):
+        raise UsageError(
+            "a regression tree has no errors to count: use --method reduced-error, or "
+            "cost-complexity on impurity"
+        )
+    pruner = _Pruner(model, options, data)
+    if options.node:
+        return pruner.cut(options.node)
+    if method == "pessimistic":
+        return pruner.pessimistically()
+    return pruner.by_reduced_error() if method == "reduced-error" else pruner.by_cost_complexity()
+
+
+class _Pruner:
+    def __init__(self, model: Model, options: PruneOptions, data: Table | None) -> None:
+        self.model, self.options, self.data = model, options, data
+        strength = model.options.shrink
+        self.finish = Finish(model.costs, 0.0 if strength in (None, "auto") else float(strength))
+        self.judge = Judge(model.costs, model.options.criterion == "mae")
+        self.cost = options.prune_cost or model.options.prune_cost
+        self.targets = data and targets_of(data, model.class_weights)
+
+    def cut(self, ids: Sequence[int]) -> Pruned:
+        tree = self.model.tree
+        for node in ids:
+            if node not in tree.ids:
+                raise UsageError(f"--node {node}: no such node; `treecli show` lists their IDs")
+            if tree.is_leaf[tree.ids == node][0]:
+                raise UsageError(f"--node {node} is a leaf already: name a node that splits")
+        return self._result(tree.collapse(np.isin(tree.ids, ids)), "the given rows")
+
+    def by_reduced_error(self) -> Pruned:
+        assert self.data and self.targets
+        tree = self.model.tree
+        marked = reduce_error(tree, self.data.features, self.targets, self.judge)
+        return self._result(tree.collapse(marked), _CHOSE)
+
+    def pessimistically(self) -> Pruned:
+        model, confidence = self.model, self.options.confidence or 0.25
+        grown = self.finish.undo(model.tree)
+        if not self.data or not self.targets:
+            note = "No subtree was raised: that needs the training rows, given as DATA."
+            tree = self.finish.apply(prune_pessimistically(grown, confidence))
+            return self._result(tree, "", note)
+        targets = self.finish.growth_targets(self.targets)
+        if self.data.rows != model.rows or targets.values.min() < 0:
+            raise TreecliError(
+                f"raising subtrees needs the {model.rows:,} training rows, and DATA has other "
+                "ones: leave DATA out, or use --method reduced-error"
+            )
+        categories = layout_of(model.schema, model.rows).categories
+        rules = rules_of(model.options)
+        grown = prune_and_raise(grown, self.data.features, targets, categories, rules, confidence)
+        note = "DATA was taken as the training rows, so subtrees could be raised."
+        return self._result(self.finish.apply(grown), _CHOSE, note)
+
+    def by_cost_complexity(self) -> Pruned:
+        options, path = self.options, self._path(self.model.tree)
+        table = self.model.pruning if self.cost == self.model.options.prune_cost else None
+        if self.data and self.targets:
+            losses = self._losses(path, path.alphas)
+            table = measured_table(path, self.model.tree.leaves, losses, self.targets, self.judge)
+        searched = options.alpha is None and options.max_leaves is None
+        if options.alpha is not None:
+            tree = path.prune(options.alpha)
+        elif options.max_leaves is not None:
+            tree = _at_most(path, options.max_leaves)
+        elif self.data:
+            choice = replace(losses, loss=losses.cost).take(np.s_[None, :])
+            if options.select == "one-se":
+                choice = losses.take(np.s_[None, :])
+            tree = path.prune(path.alphas[choose_size(choice, options.select == "one-se")])
+        elif table and not np.isnan(table.loss).any():
+            stored = Losses(table.loss, table.loss_error, *[table.loss] * 3).take(np.s_[None, :])
+            tree = _at_most(path, int(table.leaves[choose_size(stored, options.select != "best")]))
+        else:
+            raise UsageError(
+                "this model holds no cross-validation to choose a size by: "
+                "give --max-leaves, --alpha, --node or DATA"
+            )
+        pruned = self._result(tree, _CHOSE if searched else "the given rows", along_path=True)
+        table = table or unmeasured_table(path, tree.leaves)
+        return replace(pruned, table=replace(table, chosen=row_with(table.leaves, tree.leaves)))
+
+    def _path(self, tree: Tree) -> Path:
+        return Path(tree, self.finish.path(self.finish.undo(tree), self.cost).node_alpha)
+
+    def _losses(self, path: Path, alphas: np.ndarray) -> Losses:
+        assert self.data and self.targets
+        values = [path.tree.value]
+        sums = path_sums(path, alphas, self.data.features, self.targets, self.judge, values)
+        return mean_losses(sums[0], self.targets)
+
+    def _score_on_data(self, tree: Tree, method: str) -> Score | None:
+        assert self.targets
+        losses = self._losses(Path(tree, np.zeros(tree.size)), np.array([UNPRUNED]))
+        return score_at(losses, 0, self.targets, self.model.costs, method)
+
+    def _result(self, tree: Tree, rows: str, *notes: str, along_path: bool = False) -> Pruned:
+        old = self.model
+        if tree.size == old.tree.size and np.array_equal(tree.rows, old.tree.rows):
+            model, notes = old, (*notes, "Nothing was pruned.")
+        else:
+            model = replace(old, ensemble=Ensemble.averaging(tree), score=None, notes=())
+            row = row_with(old.pruning.leaves, tree.leaves) if old.pruning else None
+            if (
+                old.pruning
+                and along_path
+                and self.cost == old.options.prune_cost
+                and row is not None
+            ):
+                table = replace(old.pruning, chosen=row)
+                model = replace(model, pruning=table, score=_score_in(table, row, old.score))
+            else:
+                table = unmeasured_table(self._path(tree), tree.leaves)
+                options = replace(old.options, prune_cost=self.cost)
+                model = replace(model, pruning=table, options=options)
+        if not self.data:
+            return Pruned(model, old.score, model.score, model.pruning, notes)
+        before, after = (self._score_on_data(scored, rows) for scored in (old.tree, tree))
+        return Pruned(model, before, after, model.pruning, (*self.data.notes, *notes))
+
+
+def _at_most(path: Path, leaves: int) -> Tree:
+    if path.tree.leaves <= leaves:
+        return path.tree
+    return path.prune(path.alphas[np.searchsorted(path.leaves, leaves, side="right") - 1])
+
+
+def _score_in(table: PruningTable, row: int, like: Score | None) -> Score | None:
+    if like is None or np.isnan(table.score[row]):
+        return None
+    return replace(
+        like,
+        value=float(table.score[row]),
+        standard_error=float(table.score_error[row]),
+        cost=None if like.cost is None else float(table.loss[row]),
+    )

@@ -1,0 +1,131 @@
+"""Fit one tree: grow it, prune it, and cross-validate the whole recipe."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from treecli.arrays import Flags, Floats
+from treecli.engine.cost_complexity import UNPRUNED, Path
+from treecli.engine.ensemble import Ensemble
+from treecli.engine.exact import SortedColumns
+from treecli.engine.held_out import Losses, choose_size, mean_losses, path_sums, reduce_error
+from treecli.engine.node_values import shrunk_values
+from treecli.engine.pessimistic import prune_and_raise
+from treecli.engine.progress import Progress, divided
+from treecli.engine.sampling import folds_of, hold_out
+from treecli.engine.threads import in_threads
+from treecli.engine.tree import Tree
+from treecli.model.finishing import Finish
+from treecli.model.model import Model
+from treecli.model.problem import Problem, rules_of
+from treecli.model.pruning_table import measured_table, unmeasured_table
+from treecli.model.scores import score_at
+
+STRENGTHS = (0.0, 1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0, 200.0, 500.0, 1000.0)
+# About this many competing splits are kept on each level of a tree, at its largest nodes.
+_COMPETITORS_A_LEVEL = 1 << 13
+# Folds run side by side while their copies of the sorted columns stay below this size.
+_CELLS_IN_PARALLEL = 1 << 24
+
+
+def fit_tree(problem: Problem, progress: Progress) -> Model:
+    options = problem.options
+    recipe = _Recipe(problem)
+    steps = divided(progress, 1 + (options.cv or 0))
+    grown = recipe.grow(None, problem.jobs, steps[0])
+    path = recipe.finish.path(grown, options.prune_cost)
+    strengths = STRENGTHS if options.shrink == "auto" else (options.shrink or 0.0,)
+    if not options.cv:
+        tree = Finish(problem.costs, strengths[0]).apply(grown)
+        model = problem.model(Ensemble.averaging(tree))
+        return replace(model, pruning=unmeasured_table(path, tree.leaves))
+
+    # The last place is the tree as the recipe leaves it.
+    alphas = np.append(path.typical_alphas, UNPRUNED)
+    losses = recipe.cross_validate(alphas, strengths, steps[1:])
+    place = len(alphas) - 1
+    if options.select:
+        place = choose_size(losses.take(np.s_[:, :-1]), options.select == "one-se")
+        grown = path.prune(path.alphas[place])
+    best = int(losses.loss[:, place].argmin())
+    losses = losses.take(best)
+    tree = Finish(problem.costs, strengths[best]).apply(grown)
+    method = f"{options.cv}-fold cross-validation"
+    return replace(
+        problem.model(Ensemble.averaging(replace(tree, ids=np.arange(tree.size, dtype=np.int32)))),
+        options=replace(options, shrink=strengths[best] if options.shrink else None),
+        score=score_at(losses, place, problem.targets, problem.costs, method),
+        pruning=measured_table(path, tree.leaves, losses, problem.targets, problem.judge),
+    )
+
+
+class _Recipe:
+    """Grows a tree on chosen rows, with any pruning that needs no cross-validation."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.options = problem, problem.options
+        self.features = problem.table.features
+        self.finish = Finish(problem.costs)
+        self.targets = self.finish.growth_targets(problem.targets)
+        self.columns = SortedColumns(self.features, problem.layout, problem.jobs)
+
+    def grow(self, kept: Flags | None, jobs: int, progress: Progress) -> Tree:
+        options, rules, rows = self.options, rules_of(self.options), self.problem.table.rows
+        if kept is None:
+            least = min(self.features.size / _COMPETITORS_A_LEVEL, rows / 2)
+            rules = replace(rules, competitor_rows=least)
+        held = None
+        if options.holdout and (kept is None or np.count_nonzero(kept) > 1):
+            kept = np.ones(rows, np.bool_) if kept is None else kept
+            held = kept.copy()
+            held[kept] = hold_out(options.seed, int(np.count_nonzero(kept)), options.holdout)
+            kept = kept & ~held
+        tree = self.columns.grow(
+            self.targets, rules, kept=kept, jobs=jobs, progress=progress, last=not options.cv
+        )
+        if held is not None:
+            features, targets = self._rows(held), self.problem.targets.take(held)
+            tree = tree.collapse(
+                reduce_error(self.finish.apply(tree), features, targets, self.problem.judge)
+            )
+        elif options.confidence:
+            tree = prune_and_raise(
+                tree,
+                self.features if kept is None else self._rows(kept),
+                self.targets if kept is None else self.targets.take(kept),
+                self.problem.layout.categories,
+                rules,
+                options.confidence,
+            )
+        elif options.alpha is not None:
+            tree = self.finish.path(tree, options.prune_cost).prune(options.alpha)
+        progress(1.0)
+        return replace(tree, ids=np.arange(tree.size, dtype=np.int32))
+
+    def cross_validate(
+        self, alphas: Floats, strengths: tuple[float, ...], steps: list[Progress]
+    ) -> Losses:
+        """Losses of shape (strengths, alphas)."""
+        problem = self.problem
+        folds = folds_of(self.options.seed, problem.table.rows, len(steps))
+        side_by_side = problem.jobs * self.features.size <= _CELLS_IN_PARALLEL
+
+        def held_out_sums(fold: int) -> Floats:
+            held = folds == fold
+            grown = self.grow(~held, 1 if side_by_side else problem.jobs, steps[fold])
+            path = self.finish.path(grown, self.options.prune_cost)
+            tree = self.finish.apply(grown)
+            return path_sums(
+                Path(tree, path.node_alpha),
+                alphas,
+                self._rows(held),
+                problem.targets.take(held),
+                problem.judge,
+                [shrunk_values(tree, strength) for strength in strengths],
+            )
+
+        sums = in_threads(held_out_sums, range(len(steps)), problem.jobs if side_by_side else 1)
+        return mean_losses(np.sum(sums, axis=0), problem.targets)
+
+    def _rows(self, chosen: Flags) -> Floats:
+        return self.features.compress(chosen, axis=1)

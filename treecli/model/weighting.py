@@ -1,0 +1,79 @@
+"""Turn class weights and costs, given by label, into arrays."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from treecli.arrays import Floats
+from treecli.data.schema import Schema
+from treecli.data.table import Table
+from treecli.engine.inputs import Targets
+from treecli.errors import TreecliError, UsageError
+from treecli.model.options import TrainOptions
+
+# Standard errors square the squares of targets and weights, which must stay inside float64.
+LARGEST_NUMBER = 1e50
+
+
+def class_code(schema: Schema, label: str, option: str) -> int:
+    for spelling in (str, str.casefold):
+        labels = [spelling(name) for name in schema.classes]
+        if labels.count(spelling(label.strip())) == 1:
+            return labels.index(spelling(label.strip()))
+    known = ", ".join(schema.classes[:20])
+    raise UsageError(f"{option}: {schema.target.name} has no class '{label}'; it has {known}")
+
+
+def class_weights(table: Table, options: TrainOptions) -> Floats | None:
+    """One factor a class. `balanced` gives every class the same total weight."""
+    if options.class_weight is None:
+        return None
+    classes = len(table.schema.classes)
+    if options.class_weight == "balanced":
+        totals = np.bincount(table.target.astype(np.intp), table.weights, classes)
+        return totals.sum() / classes / np.where(totals > 0, totals, totals.sum() / classes)
+    factors = np.ones(classes)
+    for label, factor in options.class_weight.items():
+        factors[class_code(table.schema, label, "--class-weight")] = factor
+    return factors
+
+
+def cost_matrix(schema: Schema, options: TrainOptions) -> Floats | None:
+    """`costs[true, predicted]`. A mistake that is not named costs 1."""
+    if not options.cost:
+        return None
+    costs = 1 - np.eye(len(schema.classes))
+    for pair, cost in options.cost.items():
+        true, predicted = (class_code(schema, label, "--cost") for label in pair)
+        if true == predicted:
+            raise UsageError(f"--cost {':'.join(pair)} names no mistake: right answers cost 0")
+        costs[true, predicted] = cost
+    return costs
+
+
+def cost_emphasis(costs: Floats) -> Floats:
+    """How much more each class weighs in splitting: the mean cost of mistaking it."""
+    return costs.sum(axis=1) / (len(costs) - 1)
+
+
+def emphasised(targets: Targets, factors: Floats | None) -> Targets:
+    """The targets with each row's weight multiplied by its class's factor."""
+    if factors is None:
+        return targets
+    # A class that training never saw has the code -1, and keeps its weight.
+    weights = np.append(factors, 1.0)[targets.labels]
+    return replace(
+        targets, weights=weights if targets.weights is None else weights * targets.weights
+    )
+
+
+def targets_of(table: Table, factors: Floats | None) -> Targets:
+    """The table's targets under its row weights and the class weights."""
+    for name, numbers in (table.schema.target.name, table.target), ("the weights", table.weights):
+        size = 0.0 if numbers is None else max(numbers.max(), -numbers.min())
+        if size and not 1 / LARGEST_NUMBER <= size <= LARGEST_NUMBER:
+            raise TreecliError(
+                f"the largest number in {name} is {size:g}, outside the limits of "
+                f"{1 / LARGEST_NUMBER:g} to {LARGEST_NUMBER:g}: change its unit"
+            )
+    return emphasised(Targets(table.target, len(table.schema.classes), table.weights), factors)
