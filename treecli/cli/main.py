@@ -11,8 +11,10 @@ import click
 from treecli import __version__
 from treecli.cli import process
 from treecli.cli.predict import predict
+from treecli.cli.prune import prune
 from treecli.cli.rules import rules
 from treecli.cli.show import show
+from treecli.cli.train import train
 from treecli.errors import TreecliError
 from treecli.render.literal import printable
 
@@ -86,6 +88,8 @@ def treecli() -> None:
 
 
 treecli.add_command(predict)
+treecli.add_command(train)
+treecli.add_command(prune)
 treecli.add_command(show)
 treecli.add_command(rules)
 

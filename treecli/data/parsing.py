@@ -125,7 +125,12 @@ def _finite_numbers(series: Any) -> Floats | None:
 
 
 def _read_csv(
-    pieces: Iterable[bytes], block: Block, width: int, numbers: set[int], texts: set[int], plan: Plan
+    pieces: Iterable[bytes],
+    block: Block,
+    width: int,
+    numbers: set[int],
+    texts: set[int],
+    plan: Plan,
 ) -> Any:
     # A spelling of a marker that is not listed here only sends the column the slow way.
     words = [marker for marker in plan.na or NUMBER_MARKERS if not is_number(marker.strip())]

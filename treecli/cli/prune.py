@@ -1,0 +1,105 @@
+"""`treecli prune`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from treecli.cli.reading import reading_options
+from treecli.cli.saving import print_json, print_report, saving_options
+from treecli.cli.training_options import LEARNING, choice
+from treecli.errors import UsageError
+from treecli.files import STANDARD_STREAM, is_stream
+from treecli.model.options import PruneMethod, PruneOptions, Selection
+
+if TYPE_CHECKING:
+    from treecli.data.options import ReadOptions
+
+_EXAMPLES = """\b
+Examples:
+  treecli prune penguins.joblib --table
+  treecli prune penguins.joblib --max-leaves 3
+  treecli prune penguins.joblib --node 1 -o small.joblib
+  treecli prune penguins.joblib --method pessimistic
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("source", metavar="MODEL", type=click.Path(allow_dash=True))
+@click.argument("data", required=False, type=click.Path(allow_dash=True))
+@click.option(
+    "--method", type=choice(PruneMethod), help="How to prune.  [default: cost-complexity]"
+)
+@click.option(
+    "--max-leaves", type=int, metavar="N", help="The largest pruning of at most N leaves."
+)
+@click.option("--alpha", **LEARNING["--alpha"])
+@click.option(
+    "--select",
+    type=choice(Selection),
+    help="The smallest tree within one standard error of the best, or the best.  "
+    "[default: one-se; best on DATA]",
+)
+@click.option("--prune-cost", **LEARNING["--prune-cost"])
+@click.option("--confidence", **LEARNING["--confidence"])
+@click.option("--node", type=int, multiple=True, metavar="ID", help="Make it a leaf. Repeatable.")
+@click.option("--table", is_flag=True, help="List and plot the sizes. Alone, it saves nothing.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(allow_dash=True),
+    metavar="MODEL",
+    help="Where to save.  [default: NAME.pruned.joblib, beside MODEL]",
+)
+@saving_options
+@reading_options
+def prune(
+    source: str,
+    data: str | None,
+    reading: "ReadOptions",
+    table: bool,
+    output: str | None,
+    as_json: bool,
+    quiet: bool,
+    force: bool,
+    **how: Any,
+) -> None:
+    """Save a smaller tree.
+
+    With no option, the model's own cross-validation picks the size, or else DATA does: labelled
+    rows that the tree was not grown on. Pessimistic pruning takes the training rows as DATA.
+    """
+    from treecli.model.prune_defaults import chosen_method
+
+    options = PruneOptions(**how)
+    chosen_method(options, data is not None)
+    if source == data == STANDARD_STREAM:
+        raise UsageError("MODEL and DATA cannot both be standard input")
+    only_looks = table and output is None and options == PruneOptions()
+
+    from treecli.model import prune as pruning
+    from treecli.model.storage import check_model_output, load_model, save_model
+    from treecli.render import pruning_report, report
+
+    model, rows, saved = load_model(source), None, None
+    pruning.require_single_tree(model)
+    if not only_looks:
+        stem = "model" if source == STANDARD_STREAM or is_stream(source) else source
+        output = output or f"{stem.removesuffix('.joblib')}.pruned.joblib"
+        check_model_output(output, force=force, inputs=[source, data or source])
+    if data:
+        from treecli.data.labelled import read_labelled
+
+        used = model.ensemble.used_columns().tolist()
+        rows = read_labelled([data], model.schema, reading, used, model.options.weight)
+    if only_looks and not data:
+        pruned = pruning.Pruned(model, model.score, model.score, model.pruning)
+    else:
+        pruned = pruning.prune(model, options, rows)
+    if output:
+        saved = report.Saved(output, save_model(pruned.model, output, force=force))
+    if as_json:
+        print_json(pruning_report.pruning_record(model, pruned, saved), output)
+    elif not quiet:
+        print_report(
+            lambda *look: pruning_report.pruning_lines(model, pruned, saved, table, *look), output
+        )

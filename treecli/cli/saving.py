@@ -1,0 +1,41 @@
+"""What the commands that save a model share: its options, and where the report goes."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from treecli.files import STANDARD_STREAM
+
+if TYPE_CHECKING:
+    from treecli.render.terminal import Line
+
+_FLAGS = (
+    click.option("--json", "as_json", is_flag=True, help="Report as one JSON object."),
+    click.option("-q", "--quiet", is_flag=True, help="Print no report and no progress."),
+    click.option("--force", is_flag=True, help="Replace a file that is not a treecli model."),
+)
+
+
+def saving_options(command: Callable[..., None]) -> Callable[..., None]:
+    for flag in reversed(_FLAGS):
+        command = flag(command)
+    return command
+
+
+def print_json(record: dict[str, Any], output: str | None) -> None:
+    import json
+
+    click.echo(json.dumps(record, indent=2, allow_nan=False), err=_takes_stdout(output))
+
+
+def print_report(lines: "Callable[[int | None, bool], Iterable[Line]]", output: str | None) -> None:
+    """`lines` takes the width to fit, if any, and whether colours will show."""
+    from treecli.render.terminal import make_console, print_lines, room
+
+    console = make_console(stderr=_takes_stdout(output))
+    print_lines(console, lines(room(console), console.color_system is not None))
+
+
+def _takes_stdout(output: str | None) -> bool:
+    return output in (STANDARD_STREAM, "/dev/stdout")

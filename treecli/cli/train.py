@@ -1,0 +1,86 @@
+"""`treecli train`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from treecli.cli.reading import reading_options
+from treecli.cli.saving import print_json, print_report, saving_options
+from treecli.cli.training_options import training_options
+from treecli.files import STANDARD_STREAM, is_stream
+
+if TYPE_CHECKING:
+    from treecli.data.options import ReadOptions, Roles
+    from treecli.model.options import TrainOptions
+
+_EXAMPLES = """\b
+Examples:
+  treecli train penguins.csv
+  treecli train penguins.csv --criterion gini --max-depth 4
+  treecli train penguins.csv -t sex --ignore island -o sex.joblib
+  treecli train penguins.csv --algorithm c45 --class-weight balanced
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("data", nargs=-1, required=True, type=click.Path(allow_dash=True))
+@training_options
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(allow_dash=True),
+    metavar="MODEL",
+    help="Where to save. A model already there is kept as NAME.previous.joblib.  "
+    "[default: the data file's name with .joblib, in this folder]",
+)
+@click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Threads to use.  [default: every core]"
+)
+@saving_options
+@reading_options
+def train(
+    data: tuple[str, ...],
+    roles: "Roles",
+    options: "TrainOptions",
+    reading: "ReadOptions",
+    output: str | None,
+    jobs: int | None,
+    as_json: bool,
+    quiet: bool,
+    force: bool,
+) -> None:
+    """Fit a model to CSV files, report on it and save it.
+
+    Several files with the same columns are one table, and - is standard input.
+    """
+    from treecli.model.defaults import check, implied_task
+
+    check(options)
+    roles = replace(roles, task=implied_task(options, roles.task))
+    output = output or f"{_stem(data)}.joblib"
+
+    from treecli.cli.progress import ProgressBar
+    from treecli.data.training import read_training
+    from treecli.model.fit import fit
+    from treecli.model.storage import check_model_output, save_model
+    from treecli.render import report
+
+    check_model_output(output, force=force, inputs=data)
+    with ProgressBar("Reading", hidden=quiet) as progress:
+        table = read_training(data, reading, roles)
+        progress(0.0, "Training")
+        model = fit(table, options, jobs, progress)
+    saved = report.Saved(output, save_model(model, output, force=force))
+    if as_json:
+        print_json(report.model_record(model, saved), output)
+    elif not quiet:
+        print_report(lambda *look: report.training_lines(model, saved, *look), output)
+
+
+def _stem(data: tuple[str, ...]) -> str:
+    if len(data) > 1 or data[0] == STANDARD_STREAM or is_stream(data[0]):
+        return "model"
+    path = Path(data[0])
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem

@@ -1,0 +1,119 @@
+"""What `train` says: what it read, the top of the model, its score, and where it went."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treecli.explain.outcomes import Outcomes, counted
+from treecli.explain.summary import score_text, size_text, title
+from treecli.files import STANDARD_STREAM
+from treecli.model.model import Model
+from treecli.model.results import Score
+from treecli.render.terminal import Line, paragraph, wrap
+from treecli.render.tree_text import tree_lines
+
+_MOST_NODES_DRAWN = 31
+_MOST_NAMES = 24
+_LABEL = 12
+_KINDS = {"number": "Numbers", "date": "Dates", "category": "Categories"}
+
+
+class Saved(NamedTuple):
+    """Where a model went, and where the one that was there before is kept."""
+
+    path: str
+    previous: str | None
+
+
+def training_lines(model: Model, saved: Saved, cells: int | None, colour: bool) -> Iterator[Line]:
+    yield from _choices(model, cells)
+    yield []
+    yield from paragraph(title(model), cells, "bold")
+    yield from paragraph(size_text(model) + _pruning_text(model), cells)
+    yield []
+    yield from top_of_tree(model, cells, colour)
+    yield []
+    yield from paragraph(score_text(model) or "No score was measured.", cells, "bold")
+    yield from saved_lines(saved, cells)
+
+
+def top_of_tree(model: Model, cells: int | None, colour: bool) -> Iterator[Line]:
+    depth = max(sum(level.stop <= _MOST_NODES_DRAWN for level in model.tree.levels) - 1, 0)
+    if depth == 0 and model.tree.size > 1 and model.tree.child_count[0] < 4 * _MOST_NODES_DRAWN:
+        depth = 1
+    return tree_lines(Outcomes(model), depth, cells, colour)
+
+
+def saved_lines(saved: Saved, cells: int | None) -> list[Line]:
+    text = f"Saved to {'standard output' if saved.path == STANDARD_STREAM else saved.path}"
+    return paragraph(
+        text + (f"; the earlier model is {saved.previous}" if saved.previous else ""), cells
+    )
+
+
+def _choices(model: Model, cells: int | None) -> Iterator[Line]:
+    schema = model.schema
+    task: str = schema.task
+    if schema.classes:
+        task += f", {counted(len(schema.classes), 'class', 'classes')}: {_names(schema.classes)}"
+    facts = [("Target", f"{schema.target.name} ({task})")]
+    for kind, label in _KINDS.items():
+        facts.append((label, _names([c.name for c in schema.features if c.kind == kind])))
+    facts.append(
+        ("Left out", _names([f"{name} ({why})" for name, why in schema.ignored.items()], 200))
+    )
+    facts += [("Note", note) for note in model.notes]
+    for label, text in facts:
+        for line, part in enumerate(wrap(text, cells and max(cells - _LABEL, 20)) if text else []):
+            yield [(("" if line else label).ljust(_LABEL), "dim"), (part, "")]
+
+
+def _names(names: Sequence[str], most: int = _MOST_NAMES) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def _pruning_text(model: Model) -> str:
+    options = model.options
+    text = {
+        "cost-complexity": "; pruned by cost-complexity",
+        "reduced-error": "; pruned by reduced error on held-out rows",
+        "pessimistic": "; pruned pessimistically",
+    }.get(options.prune, "")
+    if options.select and model.pruning:
+        text = f"; pruned from {model.pruning.leaves[-1]:,} leaves by cross-validation"
+    return text + (f"; shrunk by {options.shrink:g}" if options.shrink else "")
+
+
+def score_record(score: Score | None) -> dict[str, Any]:
+    return {
+        "score": score and score.value,
+        "standard_error": score and score.standard_error,
+        "baseline": score and score.baseline,
+        "score_method": score and score.method,
+        "cost": score and score.cost,
+    }
+
+
+def model_record(model: Model, saved: Saved | None) -> dict[str, Any]:
+    schema, trees = model.schema, model.ensemble.trees
+    kinds = {column.name: column.kind for column in schema.features}
+    return {
+        "task": schema.task,
+        "target": schema.target.name,
+        "classes": list(schema.classes) or None,
+        "rows": model.rows,
+        "model": model.options.model,
+        "trees": len(trees),
+        "leaves": int(np.sum([tree.leaves for tree in trees])),
+        "depth": max(tree.depth for tree in trees),
+        "columns": {
+            name: kinds.get(name, "ignored")
+            for name in schema.header or kinds
+            if name != schema.target.name
+        },
+        **score_record(model.score),
+        "notes": list(model.notes),
+        "saved": saved and saved.path,
+    }
