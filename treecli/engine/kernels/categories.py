@@ -4,10 +4,17 @@
 import cython
 from cython import Py_ssize_t, double, pointer
 from cython.cimports.libc.math import fabs
-from cython.cimports.libc.stdlib import qsort
+from cython.cimports.libc.stdlib import free, qsort
 from cython.cimports.libc.string import memcpy, memmove, memset
 from cython.cimports.treecli.engine.kernels.memory import allocate
-from cython.cimports.treecli.engine.kernels.nodes import LEARN, ROWS, SUMS, WEIGHT, Split
+from cython.cimports.treecli.engine.kernels.nodes import (
+    LEARN,
+    MISSING_RANK,
+    ROWS,
+    SUMS,
+    WEIGHT,
+    Split,
+)
 from cython.cimports.treecli.engine.kernels.scans import (
     Keyed,
     Scanner,
@@ -197,6 +204,11 @@ def list_categories(
             split.categories[2 * split.category_count] = scanner.codes[g]
             split.categories[2 * split.category_count + 1] = branch
             split.category_count += 1
+    if not split.category_count:
+        # Only rare categories against missing cells, which is a cut above every code.
+        free(split.categories)
+        split.categories, split.cut, split.low, split.high = cython.NULL, MISSING_RANK - 1, 0, -1
+        split.fallback, split.missing = 0, 1
     return 0
 
 
