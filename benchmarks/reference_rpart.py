@@ -25,8 +25,9 @@ PROBLEMS = (
 )
 SETTINGS = (
     "--missing surrogate --min-samples-split 20 --min-samples-leaf 7 --cv 0 "
-    "--prune cost-complexity --prune-cost error --alpha 0"
+    "--prune cost-complexity --alpha 0"
 )
+METHODS = {"class": "--task classification --prune-cost error", "anova": "--task regression"}
 KINDS = ("split", "competitor", "surrogate", "cp row")
 
 Side = str | frozenset[str]
@@ -68,8 +69,7 @@ def report(folder: Path) -> None:
     for name, target, features, method in PROBLEMS:
         script = PEER_SCRIPTS / "rpart_reference.R"
         subprocess.run(["Rscript", script, name, target, features, method], cwd=folder, check=True)
-        task = "classification" if method == "class" else "regression"
-        model = train(folder / "rows.csv", f"--task={task}", *SETTINGS.split())
+        model = train(folder / "rows.csv", *METHODS[method].split(), *SETTINGS.split())
         tally = Tally()
         _compare_nodes(model, pd.read_csv(folder / "tests.csv"), tally)
         _compare_pruning(model, pd.read_csv(folder / "cp.csv"), tally)

@@ -4,6 +4,7 @@ import doctest
 import re
 import shutil
 
+import pandas as pd
 import pytest
 
 from man.generate import generated, pages
@@ -57,15 +58,20 @@ def test_the_examples_of_a_page_run_from_top_to_bottom(path, scratch):
 
 
 @pytest.fixture(scope="module")
-def penguins_model(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("model")
-    assert run(TREECLI, "train", SAMPLES / "penguins.csv", folder=folder).returncode == 0
-    return folder / "penguins.joblib"
+def help_files(tmp_path_factory):
+    """The files that the examples in `--help` speak of."""
+    folder = tmp_path_factory.mktemp("help")
+    shutil.copytree(SAMPLES, folder, dirs_exist_ok=True)
+    assert run(TREECLI, "train", "penguins.csv", folder=folder).returncode == 0
+    shutil.copy(folder / "penguins.joblib", folder / "churn.joblib")
+    for name in ("new.csv", "new.csv.gz", "part-1.csv", "part-2.csv"):
+        pd.read_csv(SAMPLES / "penguins.csv").to_csv(folder / name, index_label="id")
+    return folder
 
 
 @pytest.mark.parametrize("page", pages(), ids=lambda page: page.title)
-def test_every_help_has_examples_that_run(page, scratch, penguins_model):
-    shutil.copy(penguins_model, scratch)
+def test_every_help_has_examples_that_run(page, scratch, help_files):
+    shutil.copytree(help_files, scratch, dirs_exist_ok=True)
     assert any(page.name in example for example in page.examples)
     run_in_shell("\n".join(page.examples))
 

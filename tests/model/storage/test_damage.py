@@ -19,6 +19,8 @@ from treecli.model.storage.codec import encode
 MODELS = models_of_every_kind()
 CONTENTS = sealed(encode(furnished_model(), Model))
 FEATURES = random_features(0, rows=40)
+ROWS = 'age,weight [kg],colour,"""size"", <b>",joined\n30,2.5,blue,a<5,2019-06-01\n1,,mauve,,\n'
+COMMANDS = (["show"], ["rules"], ["predict", "--explain"])
 ODD_VALUES = [None, True, -1, 0, 1, 2**31, 2**70, 0.5, -1.0, np.nan, np.inf, "", "x", b"", [], {}]
 
 
@@ -37,11 +39,18 @@ def opens(tmp_path):
         features = np.resize(FEATURES, (len(model.schema.features), FEATURES.shape[1]))
         with np.errstate(over="ignore", invalid="ignore"):
             assert len(model.ensemble.outputs(features)) == FEATURES.shape[1]
-        for command in ("show", "rules"):
-            CliRunner().invoke(treecli, [command, str(path)], catch_exceptions=False)
+        for command in COMMANDS:
+            CliRunner().invoke(treecli, [*command, str(path)], ROWS, catch_exceptions=False)
         return True
 
     return opens
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=" ".join)
+def test_the_commands_work_on_the_undamaged_model(tmp_path, command):
+    (tmp_path / "m").write_bytes(CONTENTS)
+    done = CliRunner().invoke(treecli, [*command, str(tmp_path / "m")], ROWS)
+    assert done.exit_code == 0, done.stderr
 
 
 def with_byte_changed(random, at):

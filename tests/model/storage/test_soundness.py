@@ -99,6 +99,8 @@ MODEL_FAULTS = [
     ("schema.target.categories", lambda _: tuple(map(str, range(1001))), "over 1,000 classes"),
     ("schema.features.0.low", lambda _: np.nan, "range"),
     ("schema.features.2.rare_share", lambda _: -1.0, "share of rare"),
+    ("schema.features.0.name", lambda _: "\ud800", "unreadable name"),
+    ("schema.features.2.numeric", lambda _: True, "unreadable name or category"),
     ("rows", lambda _: 0, "no rows"),
     ("costs", lambda costs: costs[:2], "costs"),
     ("class_weights", with_cell(0, np.inf), "class weights"),

@@ -10,7 +10,7 @@ from treecli.data.schema import Column, Schema
 from treecli.engine.ensemble import Ensemble
 from treecli.model.model import Model
 from treecli.model.results import PruningTable
-from treecli.model.storage.refusal import require
+from treecli.model.storage.refusal import Damaged, require
 from treecli.model.storage.sound_trees import check_trees
 
 _ROUNDING = 1e-6
@@ -56,6 +56,13 @@ def _check_column(column: Column) -> None:
     require(0 <= column.missing_share <= 1, "a column has a bad share of missing cells")
     require(0 <= column.rare_share <= 1, "a column has a bad share of rare categories")
     require(column.low <= column.high, "a column has a bad range")
+    try:
+        # Half of a surrogate pair is text to Python, and to no file.
+        "".join((column.name, *categories)).encode()
+        if column.numeric:
+            list(map(float, categories))
+    except ValueError:
+        raise Damaged("a column has an unreadable name or category") from None
 
 
 def _check_outputs(ensemble: Ensemble, schema: Schema) -> None:
