@@ -33,8 +33,10 @@ class Node:
 
 def report(examples: Path, folder: Path) -> None:
     print_header("table", "J48's leaves", "treecli's", "with empty branches", "differences")
-    for name in TABLES:
-        arff, data = examples / f"{name}.arff", folder / f"{name}.csv"
+    tables = {name: examples / f"{name}.arff" for name in TABLES}
+    tables["glass, RI × 100,000"] = _scaled(tables["glass"], folder / "scaled.arff")
+    for name, arff in tables.items():
+        data = folder / f"{arff.stem}.csv"
         rows, declared = _read_arff(arff)
         rows.to_csv(data, index=False)
         options = ["--algorithm=c45", "--cv=0", "--task=classification", "--keep-case", "--na=?"]
@@ -45,6 +47,13 @@ def report(examples: Path, folder: Path) -> None:
         differences = "; ".join(_differences(model, 0, theirs, rows, "root")) or "none"
         empty = _empty_branches(model, declared)
         print_row([name, len(theirs.leaves()), leaves, leaves + empty, differences])
+
+
+def _scaled(arff: Path, path: Path) -> Path:
+    """With the first column in a smaller unit: J48 takes values within 0.00001 as equal."""
+    text = arff.read_text("latin-1")
+    path.write_text(re.sub(r"(?m)^[\d.]+(?=,)", lambda x: f"{float(x[0]) * 1e5:.0f}", text))
+    return path
 
 
 def _read_arff(path: Path) -> tuple[pd.DataFrame, dict[str, int]]:

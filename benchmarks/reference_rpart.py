@@ -15,13 +15,18 @@ from benchmarks.markdown import print_header, print_row
 from treecli.engine.tree import Splits
 from treecli.model.model import Model
 
-# Data set, target, features and method, as in rpart's own examples.
+_SAMPLES = Path(__file__).parents[1] / "sample_data"
+_BODY = "bill_length_mm,bill_depth_mm,flipper_length_mm,body_mass_g"
+
+# Data set, target, features and method.
 PROBLEMS = (
     ("kyphosis", "Kyphosis", "Age,Number,Start", "class"),
     ("stagec", "pgstat", "age,eet,g2,grade,gleason,ploidy", "class"),
     ("cu.summary", "Reliability", "Price,Country,Mileage,Type", "class"),
     ("cu.summary", "Price", "Mileage,Type,Country", "anova"),
     ("cu.summary", "Mileage", "Price,Country,Reliability,Type", "anova"),
+    (_SAMPLES / "penguins.csv", "species", f"island,{_BODY},sex,year", "class"),
+    (_SAMPLES / "mpg.csv", "mpg", "displacement,horsepower,weight_lb,model_year,origin", "anova"),
 )
 SETTINGS = (
     "--missing surrogate --min-samples-split 20 --min-samples-leaf 7 --cv 0 "
@@ -66,9 +71,10 @@ class Tally:
 def report(folder: Path) -> None:
     print_header("data", "target", *(f"{kind}s that agree" for kind in KINDS))
     differences = []
-    for name, target, features, method in PROBLEMS:
+    for data, target, features, method in PROBLEMS:
+        name = Path(data).name
         script = PEER_SCRIPTS / "rpart_reference.R"
-        subprocess.run(["Rscript", script, name, target, features, method], cwd=folder, check=True)
+        subprocess.run(["Rscript", script, data, target, features, method], cwd=folder, check=True)
         model = train(folder / "rows.csv", *METHODS[method].split(), *SETTINGS.split())
         tally = Tally()
         _compare_nodes(model, pd.read_csv(folder / "tests.csv"), tally)

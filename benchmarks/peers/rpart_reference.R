@@ -1,9 +1,11 @@
 # Rscript rpart_reference.R SET TARGET FEATURES METHOD
-# Writes one of rpart's own data sets, and its tree as nodes, tests and a cp table, as CSV files.
+# SET is a CSV file, or one of rpart's own data sets.
+# Writes its rows, and its tree as nodes, tests and a cp table, as CSV files.
 library(rpart)
 arguments <- commandArgs(trailingOnly = TRUE)
 target <- arguments[2]
-rows <- get(arguments[1])[c(strsplit(arguments[3], ",")[[1]], target)]
+rows <- if (file.exists(arguments[1])) read.csv(arguments[1], na.strings = "") else get(arguments[1])
+rows <- rows[c(strsplit(arguments[3], ",")[[1]], target)]
 write.csv(rows[!is.na(rows[[target]]), ], "rows.csv", row.names = FALSE, na = "")
 # Read back, so that both programs start from the same file, in which no category is ordered.
 rows <- read.csv("rows.csv", stringsAsFactors = TRUE, na.strings = "")
