@@ -11,6 +11,10 @@ from treecli.engine.tree import Tree
 from treecli.model.options import TrainOptions
 from treecli.model.results import PruningTable, Score
 
+# Probabilities this close are tied. Otherwise the order in which a sum was rounded would choose
+# between equally likely classes, and an exported model could choose differently.
+TIE = 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -43,9 +47,9 @@ class Model:
 def choose_classes(probabilities: Floats, costs: Floats | None) -> Longs:
     """The likeliest class, or that of least expected cost. Ties go to the earlier class."""
     if costs is None:
-        return probabilities.argmax(axis=1)
+        return (probabilities >= probabilities.max(axis=1, keepdims=True) - TIE).argmax(axis=1)
     # Added class by class: a matrix product's rounding could depend on the size of the batch.
     expected = np.zeros_like(probabilities)
     for true, row in enumerate(costs):
         expected += probabilities[:, true, None] * row
-    return expected.argmin(axis=1)
+    return (expected <= expected.min(axis=1, keepdims=True) + TIE * costs.max()).argmax(axis=1)
