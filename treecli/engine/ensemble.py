@@ -6,9 +6,10 @@ from typing import Literal, Self
 import numpy as np
 
 from treecli.arrays import Floats, Ints
+from treecli.engine.rule_list import first_values
 from treecli.engine.tree import Tree
 
-Link = Literal["identity", "logistic", "softmax"]
+Link = Literal["identity", "logistic", "softmax", "first"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +18,7 @@ class Ensemble:
 
     Trees are added in order. Tree t adds to the outputs from `first_output[t]` on: a forest's
     trees add to all of them, a boosted tree to one. `logistic` turns one output, the log-odds of
-    the second class, into two probabilities.
+    the second class, into two probabilities. `first` adds nothing up: see `rule_list.py`.
     """
 
     trees: tuple[Tree, ...]
@@ -46,6 +47,8 @@ class Ensemble:
 
     def outputs(self, features: Floats) -> Floats:
         """(rows, classes) probabilities, or (rows, 1) numbers."""
+        if self.link == "first":
+            return first_values(self.trees, features)
         return apply_link(self.link, self.sums(features))
 
 

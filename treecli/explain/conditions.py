@@ -64,9 +64,14 @@ def codes_in(states: int) -> list[int]:
     return codes
 
 
-def sides(splits: Splits, test: int, branches: int = 2) -> list[Condition]:
+def sides(
+    columns: Sequence[Column], splits: Splits, test: int, branches: int = 2
+) -> list[Condition]:
     """For each branch of a test, the cells that the test itself sends there."""
     column, threshold = splits.column.item(test), splits.threshold.item(test)
+    if threshold == inf and columns[column].kind == "category":
+        present = UNSEEN | all_categories(columns[column])
+        return [Condition(column, sure=present, possible=present), Condition(column)]
     if not isnan(threshold):
         return [Condition(column, high=threshold), Condition(column, low=threshold)]
     codes, listed_branches = (listed.tolist() for listed in splits.categories(test))
@@ -76,9 +81,11 @@ def sides(splits: Splits, test: int, branches: int = 2) -> list[Condition]:
     return [Condition(column, sure=listed, possible=listed) for listed in states]
 
 
-def alternative_sides(alternatives: Alternatives, test: int) -> list[Condition]:
+def alternative_sides(
+    columns: Sequence[Column], alternatives: Alternatives, test: int
+) -> list[Condition]:
     """As `sides`, for a surrogate or a competitor."""
-    conditions = sides(alternatives.splits, test)
+    conditions = sides(columns, alternatives.splits, test)
     return conditions[::-1] if alternatives.flipped[test] else conditions
 
 
@@ -99,18 +106,23 @@ class Branches:
         self.columns = columns
         self._with_surrogates = set(tree.surrogates.node.tolist())
 
+    def has_surrogates(self, node: int) -> bool:
+        return node in self._with_surrogates
+
     def tests(self, node: int) -> list[list[Condition]]:
         """The sides of a node's own test, and then of each surrogate in turn."""
-        tests = [sides(self.tree.splits, node, self.tree.child_count.item(node))]
+        tests = [sides(self.columns, self.tree.splits, node, self.tree.child_count.item(node))]
         if node in self._with_surrogates:
             surrogates = self.tree.surrogates
-            tests += [alternative_sides(surrogates, test) for test in surrogates.at(node)]
+            tests += [
+                alternative_sides(self.columns, surrogates, test) for test in surrogates.at(node)
+            ]
         return tests
 
     def at(self, node: int) -> list[Condition]:
         """For each branch of a split node, every cell that takes it."""
         tree = self.tree
-        tested = sides(tree.splits, node, tree.child_count.item(node))
+        tested = sides(self.columns, tree.splits, node, tree.child_count.item(node))
         column = self.columns[tested[0].column]
         undecided = [(MISSING, tree.missing.item(node))]
         if column.kind == "category":

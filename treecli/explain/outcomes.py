@@ -16,7 +16,7 @@ def is_single_tree(model: Model) -> bool:
 
 
 def is_rule_list(model: Model) -> bool:
-    return model.ensemble.link == "first"  # type: ignore[comparison-overlap]
+    return model.ensemble.link == "first"
 
 
 def count_text(rows: float) -> str:
@@ -140,3 +140,11 @@ def chosen_tree(model: Model, number: int | None, purpose: str) -> Outcomes:
     if (number or 1) > trees:
         raise UsageError(f"--tree {number}: the model has {counted(trees, 'tree')}")
     return Outcomes(model, (number or 1) - 1)
+
+
+def drawable_trees(model: Model, tree: int | None) -> list[Outcomes]:
+    """The chosen tree, or else all the trees of a model that is small enough to read."""
+    if tree is not None or is_single_tree(model):
+        return [Outcomes(model, tree or 0)]
+    count = len(model.ensemble.trees) if model.options.model == "sum" else 0
+    return [Outcomes(model, index) for index in range(count)]

@@ -1,16 +1,16 @@
 """Why each row got its prediction."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from treecli.arrays import Floats, Longs
-from treecli.engine.routing import route, row_batches, stops
+from treecli.engine.routing import route, row_batches
+from treecli.engine.rule_list import first_matches
 from treecli.explain.contributions import contribution_texts
 from treecli.explain.outcomes import Outcomes, is_rule_list, is_single_tree, percent
 from treecli.explain.paths import Paths, mixed
-from treecli.explain.rules import matching_leaf
 from treecli.explain.summary import base_text
 from treecli.model.model import Model
 
@@ -50,22 +50,15 @@ class Explainer:
         return _merged(rows, parts)
 
     def _first_rules(self, features: Floats) -> Reasons:
-        *chains, _ = self._paths
-        waiting = np.ones(features.shape[1], np.bool_)
+        places = first_matches(self.model.ensemble.trees, features)
         parts = []
-        for place, paths in enumerate(chains, 1):
-            met = np.flatnonzero(
-                waiting & (stops(paths.tree, features) == matching_leaf(paths.tree))
-            )
-            if len(met):
-                found = _leaf_reasons(paths, features.take(met, axis=1))
-                parts.append(
-                    (met, Reasons(found.index, [str(place)] * len(found.rules), found.texts))
-                )
-                waiting[met] = False
-        rest = np.flatnonzero(waiting)
-        default = Reasons(np.zeros_like(rest), [str(len(self._paths))], ["no earlier rule applies"])
-        return _merged(len(waiting), [*parts, (rest, default)])
+        for place in np.unique(places).tolist():
+            met = np.flatnonzero(places == place)
+            found = Reasons(np.zeros_like(met), [], ["no earlier rule applies"])
+            if place < len(self._paths) - 1:
+                found = _leaf_reasons(self._paths[place], features.take(met, axis=1))
+            parts.append((met, replace(found, rules=[str(place + 1)] * len(found.texts))))
+        return _merged(len(places), parts)
 
     def _scorecard(self, features: Floats) -> Reasons:
         index = np.zeros(features.shape[1], np.int64)

@@ -141,7 +141,9 @@ def alternative_records(
     return [
         {
             "column": wording.columns[tests.splits.column[test]].name,
-            "branches": [wording.alone(side) for side in alternative_sides(tests, test)],
+            "branches": [
+                wording.alone(side) for side in alternative_sides(wording.columns, tests, test)
+            ],
             names[0]: finite(tests.score[test]),
             names[1]: finite(tests.adjusted[test]),
         }

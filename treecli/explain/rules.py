@@ -4,7 +4,7 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from treecli.engine.tree import Tree
+from treecli.engine.rule_list import matching_leaf
 from treecli.errors import UsageError
 from treecli.explain.conditions import Branches, Condition
 from treecli.explain.outcomes import Outcomes, counted, is_rule_list
@@ -55,11 +55,6 @@ def leaf_rules(model: Model, tree: int = 0) -> list[Rule]:
     ]
 
 
-def matching_leaf(chain: Tree) -> int:
-    """In a tree of a rule list, the leaf of the rows that meet the rule."""
-    return int((chain.is_leaf & chain.value.any(axis=1)).argmax())
-
-
 def listed_rules(model: Model) -> list[Rule]:
     """The rules of a rule list in order. The last is the default, and has no conditions."""
     rules = []
@@ -67,7 +62,7 @@ def listed_rules(model: Model) -> list[Rule]:
         leaf = matching_leaf(chain)
         path = Branches(chain, model.schema.features).steps_to(leaf)[-1].path
         rules.append(Rule(place + 1, tuple(path.values()), Outcomes(model, place), leaf))
-    return rules
+    return [*rules[:-1], rules[-1]._replace(conditions=())]
 
 
 def model_rules(model: Model, tree: int | None = None) -> list[Rule]:
@@ -109,7 +104,10 @@ _ORDERS: dict[str, Callable[[Rule], tuple[float, ...]]] = {
 
 
 def select(
-    rules: list[Rule], labels: tuple[str, ...] = (), min_support: float = 0, order: str = "tree"
+    rules: list[Rule],
+    labels: tuple[str, ...] = (),
+    min_support: float = 0,
+    order: str | None = None,
 ) -> list[Rule]:
     """Filter and sort. A `min_support` below 1 is a share of all rows, and otherwise a count."""
     outcomes = rules[0].outcomes
@@ -121,6 +119,8 @@ def select(
         rules = [rule for rule in rules if rule.label in codes]
     if min_support:
         rules = [x for x in rules if (x.support if min_support < 1 else x.rows) >= min_support]
-    if order == "tree":
+    if order is None:
         return rules
-    return sorted(rules, key=lambda rule: (rule.outcomes.index, *_ORDERS[order](rule)))
+    rules = sorted(rules, key=_ORDERS[order])
+    # A scorecard keeps each tree's rules together.
+    return rules if outcomes.kind != "term" else sorted(rules, key=lambda x: x.outcomes.index)

@@ -1,5 +1,7 @@
 """What a model is, in a few sentences that every format shares."""
 
+from collections.abc import Sequence
+
 from treecli.engine.tree import Tree
 from treecli.explain.outcomes import Outcomes, counted, is_rule_list, is_single_tree, percent
 from treecli.explain.wording import STAR_NOTE, Wording
@@ -109,3 +111,14 @@ def member_text(outcomes: Outcomes) -> str:
     text = f"Tree {outcomes.index + 1} of {len(model.ensemble.trees)}: "
     text += f"{counted(tree.leaves, 'leaf', 'leaves')}, depth {tree.depth}"
     return f"{text}; adds to the {output_scale(model)}" if outcomes.kind == "term" else text
+
+
+def captions(trees: Sequence[Outcomes], with_score: bool = True) -> list[str]:
+    """The lines under the title of a picture of these trees."""
+    model = trees[0].model
+    if len(trees) < len(model.ensemble.trees):
+        return [member_text(trees[0])]
+    lines = [size_text(model), score_text(model) if with_score else None]
+    if model.options.model == "sum":
+        lines += [f"Start from {base_text(trees[0])}.", *scorecard_note(model)]
+    return [line for line in lines if line]

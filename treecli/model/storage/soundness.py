@@ -22,7 +22,9 @@ def check_model(model: Model) -> None:
     _check_schema(schema)
     check_trees(model.ensemble.trees, schema.features)
     _check_outputs(model.ensemble, schema)
-    if model.options.model == "tree":
+    if model.ensemble.link == "first":
+        _check_rule_list(model)
+    elif model.options.model == "tree":
         _check_single_tree(model)
     require(0 < model.rows < 1 << 63, "it was trained on no rows")
     classes = len(schema.classes)
@@ -68,6 +70,7 @@ def _check_column(column: Column) -> None:
 def _check_outputs(ensemble: Ensemble, schema: Schema) -> None:
     classes = len(schema.classes)
     links = {"identity": True, "softmax": classes > 0, "logistic": classes == 2}
+    links["first"] = classes > 0
     require(links[ensemble.link], "its link does not fit its target")
     outputs = 1 if ensemble.link == "logistic" else max(classes, 1)
     require(_fits(ensemble.base, outputs), "its base values do not fit its target")
@@ -96,6 +99,21 @@ def _check_single_tree(model: Model) -> None:
             and value.max() <= 1 + _ROUNDING
             and np.abs(np.einsum("ij->i", value) - 1).max() <= _ROUNDING,
             "a node's class shares do not add up to 1",
+        )
+
+
+def _check_rule_list(model: Model) -> None:
+    """See `engine/rule_list.py`."""
+    require(model.options.model == "tree", "it is not the rule list that it claims to be")
+    for chain in model.ensemble.trees:
+        leaves = chain.value[chain.is_leaf]
+        require(
+            leaves.shape[1] == len(model.schema.classes)
+            and leaves.any(axis=1).sum() == 1
+            and leaves.min() >= 0
+            and abs(leaves.sum() - 1) <= _ROUNDING
+            and not (chain.spreads or len(chain.surrogates.node)),
+            "a rule of its list has no single outcome",
         )
 
 
