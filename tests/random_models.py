@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from treecli.data.schema import UNSEEN, Column, Schema
+from treecli.data.schema import UNSEEN, Column, Schema, Spelling
+from treecli.data.table import Table
 from treecli.engine.ensemble import Ensemble
 from treecli.engine.tree import SPREAD, Alternatives, Splits, Tree
+from treecli.explain.simplify import simplify
 from treecli.model.model import Model
 from treecli.model.options import TrainOptions
 
@@ -17,7 +19,7 @@ COLUMNS = (
     Column("weight [kg]", "number"),
     Column("colour", "category", ("blue", "green", "O'Neil", "Red", "sky blue", "Émeraude")),
     Column('"size", <b>', "category", ("1:100:2", "[/tmp]", "a<5")),
-    Column("joined", "date", step=DAY),
+    Column("joined", "date", step=DAY, date_format="%d/%m/%Y"),
 )
 CLASSES = Column("kind", "category", ("<b>x</b>", "O'Hara", "plain"))
 TWO_CLASSES = Column("churn", "category", ("no", "yes"))
@@ -61,15 +63,15 @@ def _random_test(random, columns, most_branches, reaching):
     return index, {code: place % branches for place, code in enumerate(codes)}, branches
 
 
-def random_tree(random, columns, outputs, style, splits, chain=False, shares=True):
-    """A tree with `splits` splits; a `chain` has one at each depth."""
+def random_tree(random, columns, outputs, style, splits, shape="any", shares=True):
+    """A tree with `splits` splits: a "chain" with one at each depth, "balanced", or "any"."""
     everything = [_cells(column) for column in columns]
     root = {"children": [], "reaching": everything}
     leaves = [root]
     for _ in range(splits):
-        if chain:
+        if shape == "chain":
             leaves = leaves[-2:]
-        node = leaves.pop(int(random.integers(len(leaves))))
+        node = leaves.pop(0 if shape == "balanced" else int(random.integers(len(leaves))))
         most = 5 if style in ("multiway", "spread") else 2
         column, test, branches = _random_test(random, columns, most, node["reaching"])
         node["missing"], node["fallback"] = random.integers(branches, size=2).tolist()
@@ -81,8 +83,8 @@ def random_tree(random, columns, outputs, style, splits, chain=False, shares=Tru
                 _random_test(random, columns, 2, everything) for _ in range(random.integers(4))
             ]
             node["surrogates"] = [other[:2] for other in others if other[0] != column]
-        elif not isinstance(test, dict) and random.random() < 0.1:
-            test, node["missing"] = np.inf, 1
+        elif random.random() < 0.1:
+            test, branches, node["missing"], node["fallback"] = np.inf, 2, 1, 0
         node["test"] = (column, test)
         for branch in range(branches):
             reaching = list(node["reaching"])
@@ -92,6 +94,10 @@ def random_tree(random, columns, outputs, style, splits, chain=False, shares=Tru
                 reaching[column] = reaching[column][(reaching[column] > test) == branch]
             node["children"].append({"children": [], "reaching": reaching})
         leaves += node["children"]
+    return _tree_of(root, random, outputs, shares)
+
+
+def _tree_of(root, random, outputs, shares):
     nodes, waiting = [], deque([root])
     while waiting:
         nodes.append(waiting.popleft())
@@ -113,7 +119,7 @@ def random_tree(random, columns, outputs, style, splits, chain=False, shares=Tru
         weight=np.ones(size),
         impurity=np.ones(size),
         value=np.zeros((size, outputs)),
-        ids=np.arange(1, size + 1, dtype=np.int32),
+        ids=np.arange(size, dtype=np.int32),
         surrogates=Alternatives(
             np.array([at for at, _ in standing_in], np.int32),
             surrogates,
@@ -139,11 +145,11 @@ def random_tree(random, columns, outputs, style, splits, chain=False, shares=Tru
     return replace(tree, rows=rows, weight=rows, value=value, impurity=impurity)
 
 
-def random_model(seed, style="binary", target=CLASSES, splits=12, chain=False, columns=COLUMNS):
+def random_model(seed, style="binary", target=CLASSES, splits=12, shape="any", columns=COLUMNS):
     """A single tree."""
     random = np.random.default_rng(seed)
     classes = len(target.categories)
-    tree = random_tree(random, columns, classes or 1, style, splits, chain, shares=classes > 0)
+    tree = random_tree(random, columns, classes or 1, style, splits, shape, shares=classes > 0)
     options = TrainOptions(criterion="gini" if classes else "mse")
     return Model(Schema(columns, target), options, Ensemble.averaging(tree), int(tree.rows[0]))
 
@@ -180,3 +186,44 @@ def random_features(seed, rows=300, columns=COLUMNS, gaps=0.15):
             cells[:] = random.choice(_cells(column), rows) + nudge * random.integers(-1, 2, rows)
     features[random.random(features.shape) < gaps] = np.nan
     return features
+
+
+def balanced_model(depth, learner="tree"):
+    model = random_model(0, "surrogates", splits=2**depth - 1, shape="balanced")
+    return replace(model, options=replace(model.options, model=learner))
+
+
+def ladder_model(column, cells, spelling=Spelling()):  # noqa: B008
+    """A regression tree on one column, in which each of `cells` has a leaf to itself."""
+    if column.kind == "category":
+        tests = [{code: 0} for code in range(len(column.categories))]
+    else:
+        present = np.unique(cells[~np.isnan(cells)])
+        below = present - column.step if column.step else present - 2.0**-10
+        tests = np.union1d(present, below).tolist() if len(present) < 100 else present.tolist()
+    node = {"children": [{"children": []}, {"children": []}], "missing": 0, "fallback": 1}
+    node["test"] = (0, {0: 0} if column.kind == "category" else np.inf)
+    node["missing"] = int(column.kind != "category")
+    for test in reversed(tests):
+        node = {
+            "test": (0, test),
+            "missing": 1,
+            "fallback": 1,
+            "children": [{"children": []}, node],
+        }
+    tree = _tree_of(node, np.random.default_rng(0), 1, shares=False)
+    schema = Schema((column,), NUMBER, spelling=spelling)
+    return Model(schema, TrainOptions(criterion="mse"), Ensemble.averaging(tree), int(tree.rows[0]))
+
+
+def labelled_rows(model, seed, rows=2000, noise=0.05):
+    """Rows whose class is the model's own prediction, but for some noise."""
+    random, features = np.random.default_rng(seed), random_features(seed, rows)
+    target = model.decide(model.ensemble.outputs(features))
+    other = random.integers(len(model.schema.classes), size=rows)
+    return Table(model.schema, features, np.where(random.random(rows) < noise, other, target) * 1.0)
+
+
+def random_rule_list(seed, style="multiway"):
+    model = random_model(seed, style, splits=20)
+    return simplify(model, labelled_rows(model, seed))

@@ -79,7 +79,7 @@ def test_a_row_has_the_same_reason_alone_as_in_a_batch(style, monkeypatch):
 def test_no_rows_and_no_splits_are_explained():
     assert explained(random_model(0), random_features(0, 0)) == []
     assert explained(random_model(0, splits=0), random_features(0, 1)) == [
-        ("1", "the tree has no splits")
+        ("0", "the tree has no splits")
     ]
 
 

@@ -10,6 +10,7 @@ import click
 
 from treecli import __version__
 from treecli.cli import process
+from treecli.cli.evaluate import evaluate
 from treecli.cli.predict import predict
 from treecli.cli.prune import prune
 from treecli.cli.rules import rules
@@ -92,6 +93,7 @@ treecli.add_command(train)
 treecli.add_command(prune)
 treecli.add_command(show)
 treecli.add_command(rules)
+treecli.add_command(evaluate)
 
 
 def main() -> None:

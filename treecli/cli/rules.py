@@ -1,34 +1,219 @@
 """`treecli rules`."""
 
+from typing import TYPE_CHECKING, Any
+
 import click
 
-from treecli.cli.writing import choose_format, write_lines, write_text
-from treecli.files import refuse_own_input
+from treecli.cli.evaluate import check_one_pipe, labelled_rows
+from treecli.cli.reading import reading_options
+from treecli.cli.writing import choose_format, output_option, write_lines, write_text
+from treecli.errors import UsageError
+from treecli.files import STANDARD_STREAM, refuse_own_input
+from treecli.render.literal import printable
 
-_SUFFIXES = {".md": "markdown", ".csv": "csv", ".json": "json"}
+if TYPE_CHECKING:
+    from treecli.data.options import ReadOptions
+    from treecli.explain.rules import Rule
+    from treecli.model.model import Model
+
+_SUFFIXES = {".md": "markdown", ".csv": "csv", ".json": "json", ".sql": "sql", ".py": "python"}
+_LISTINGS = ("text", "markdown", "csv", "json")
+# The options that only some formats take.
+_FORMATS_OF = {
+    **dict.fromkeys(("labels", "min_support", "order", "tree"), _LISTINGS),
+    **dict.fromkeys(("table", "dialect"), ("sql",)),
+    "proba": ("sql", "python"),
+}
+_DIALECTS = ("sqlite", "postgresql", "duckdb")
+
+_EXAMPLES = """\b
+Examples:
+  treecli rules penguins.joblib --sort support --min-support 5%
+  treecli rules penguins.joblib --format sql --dialect duckdb --table birds
+  treecli rules penguins.joblib -o scorer.py
+  treecli rules penguins.joblib --simplify sample_data/penguins.csv --save short.joblib
+"""
 
 
-@click.command()
+def _support(text: str) -> float:
+    """A count of rows, or a share below 1."""
+    number = float(text.removesuffix("%"))
+    is_percent = text.endswith("%")
+    if not 0 <= number < (100 if is_percent else float("inf")):
+        raise ValueError("give a count such as 50, or a share such as 0.05 or 5%")
+    return number / 100 if is_percent else number
+
+
+class _Dialect(click.Choice[str]):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return super().convert("postgresql" if value.lower() == "postgres" else value, param, ctx)
+
+
+@click.command(epilog=_EXAMPLES)
 @click.argument("source", metavar="MODEL", type=click.Path(allow_dash=True))
-@click.option("--format", "named_format", type=click.Choice(["text", *_SUFFIXES.values()]))
-@click.option("-o", "--output", type=click.Path(allow_dash=True), default="-")
-def rules(source: str, named_format: str | None, output: str) -> None:
-    """List a model's if-then rules."""
+@click.option(
+    "--format",
+    "named_format",
+    type=click.Choice(["text", *_SUFFIXES.values()], case_sensitive=False),
+    help="What to write. By default the suffix of -o decides, or else text.",
+)
+@output_option
+@click.option(
+    "--class", "labels", metavar="LABEL", multiple=True, help="Only this class's rules. Repeatable."
+)
+@click.option(
+    "--min-support",
+    type=_support,
+    metavar="N",
+    help="Only rules with this many training rows: a count (50) or a share (0.05 or 5%).",
+)
+@click.option(
+    "--sort",
+    "order",
+    type=click.Choice(["id", "support", "confidence", "lift", "prediction"], case_sensitive=False),
+    help="By default rules come in the order in which the tree is drawn.",
+)
+@click.option(
+    "--tree", type=click.IntRange(1), metavar="K", help="List tree K of an ensemble, from 1."
+)
+@click.option("--table", metavar="NAME", help="The table that the SQL reads.  [default: data]")
+@click.option(
+    "--dialect",
+    type=_Dialect(_DIALECTS, case_sensitive=False),
+    help="The database that the SQL is for.  [default: sqlite]",
+)
+@click.option("--proba", is_flag=True, help="Make the SQL add a proba_CLASS column for each class.")
+@click.option(
+    "--simplify",
+    "data",
+    metavar="DATA",
+    type=click.Path(allow_dash=True),
+    help="Make a short, ordered list of rules, a new model, judged on these labelled rows.",
+)
+@click.option("--weight", metavar="COL", help="Weigh the rows of --simplify by this column.")
+@click.option(
+    "--save",
+    metavar="MODEL",
+    type=click.Path(allow_dash=True),
+    help="Save the list of --simplify, for predict, evaluate and the exports.",
+)
+@click.option("--force", is_flag=True, help="Let --save replace a file that is not a model.")
+@reading_options
+def rules(
+    source: str,
+    named_format: str | None,
+    output: str,
+    data: str | None,
+    weight: str | None,
+    save: str | None,
+    force: bool,
+    reading: "ReadOptions",
+    **chosen: Any,
+) -> None:
+    """List a model's if-then rules, or export it as SQL or Python.
+
+    The SQL and the Python module give what predict gives, for every row.
+    """
     form = choose_format(named_format, output, _SUFFIXES)
-    refuse_own_input(output, [source])
+    _check_options(form, chosen)
+    if data is None and (save or weight or reading != type(reading)()):
+        raise UsageError("--save, --weight and the reading options go with --simplify DATA")
+    inputs = [source] if data is None else [source, data]
+    check_one_pipe(source, inputs[1:])
+    refuse_own_input(output, inputs)
 
-    from treecli.explain.rules import model_rules
-    from treecli.model.storage import load_model
-    from treecli.render.json_text import rules_json
-    from treecli.render.rules_table import rules_csv, rules_markdown
-    from treecli.render.rules_text import rule_lines
+    from treecli.explain.outcomes import chosen_tree
+    from treecli.explain.rules import model_rules, select
+    from treecli.model.storage import check_model_output, load_model, save_model
 
+    if save:
+        _check_apart(save, output)
+        check_model_output(save, force=force, inputs=inputs)
     model = load_model(source)
-    listed = model_rules(model)
+    more: dict[str, Any] = {}
+    if chosen["proba"] and not model.schema.classes:
+        raise UsageError("--proba needs a model that predicts classes")
+    if data is not None:
+        model, more = _simplified(model, data, reading, weight)
+    if save == STANDARD_STREAM and output == STANDARD_STREAM:
+        pass
+    elif form in _LISTINGS:
+        tree = chosen["tree"] and chosen_tree(model, chosen["tree"], "--tree").index
+        every = model_rules(model, tree)
+        listed = select(every, chosen["labels"], chosen["min_support"] or 0, chosen["order"])
+        _list(form, output, every, listed, more)
+    else:
+        _export(form, output, model, chosen)
+    if save:
+        kept = save_model(model, save, force=force)
+        if save != STANDARD_STREAM:
+            _say(f"Saved the list to {save}" + (f"; the earlier model is {kept}." if kept else "."))
+
+
+def _say(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def _check_options(form: str, chosen: dict[str, Any]) -> None:
+    for option in rules.params:
+        name = option.name or ""
+        if chosen.get(name) and form not in _FORMATS_OF[name]:
+            *others, last = _FORMATS_OF[name]
+            formats = f"{', '.join(others)} or {last}" if others else last
+            raise UsageError(f"{option.opts[0]} goes with --format {formats}, not {form}")
+
+
+def _check_apart(save: str, output: str) -> None:
+    from os.path import realpath
+
+    if output != STANDARD_STREAM and realpath(save) == realpath(output):
+        raise UsageError("--save and -o name the same file")
+
+
+def _simplified(
+    model: "Model", data: str, reading: "ReadOptions", weight: str | None
+) -> tuple["Model", dict[str, Any]]:
+    """The rule list, and its figures for JSON."""
+    from treecli.explain.simplify import check_simplifiable, simplify
+
+    check_simplifiable(model)
+    result = simplify(model, labelled_rows(model, [data], reading, weight))
+    for note in result.model.notes:
+        _say(note)
+    return result.model, {"simplified": {x: y for x, y in vars(result).items() if x != "model"}}
+
+
+def _list(
+    form: str, output: str, every: list["Rule"], listed: list["Rule"], more: dict[str, Any]
+) -> None:
+    from treecli.explain.outcomes import is_rule_list
+
+    first = every[0].outcomes
+    if not listed:
+        _say(f"None of the {len(every):,} rules passes the filters.")
+    elif is_rule_list(first.model) and listed != every:
+        _say("This is not the whole list in order; a rule applies only if no lower ID does.")
     if form == "text":
+        from treecli.render.rules_text import rule_lines
+
         write_lines(output, lambda *look: rule_lines(listed, *look))
     elif form == "json":
-        write_text(output, rules_json(model, listed, {}))
+        from treecli.render.json_text import rules_json
+
+        write_text(output, rules_json(first.model, listed, more))
     else:
-        table = rules_csv if form == "csv" else rules_markdown
-        write_text(output, table(listed[0].outcomes, listed))
+        from treecli.render.rules_table import rules_csv, rules_markdown
+
+        write_text(output, (rules_csv if form == "csv" else rules_markdown)(first, listed))
+
+
+def _export(form: str, output: str, model: "Model", chosen: dict[str, Any]) -> None:
+    if form == "python":
+        from treecli.render.python import model_python
+
+        write_text(output, model_python(model))
+    else:
+        from treecli.render.sql.query import model_sql
+
+        table, dialect = chosen["table"] or "data", chosen["dialect"] or "sqlite"
+        write_text(output, model_sql(model, table, dialect, chosen["proba"]))

@@ -2,12 +2,12 @@
 
 import click
 
-from treecli.cli.writing import choose_format, write_lines, write_text
+from treecli.cli.writing import choose_format, output_option, write_lines, write_text
 from treecli.errors import UsageError
 from treecli.files import refuse_own_input
 
-_FORMATS = ("text", "json")
-_SUFFIXES = {".json": "json"}
+_FORMATS = ("text", "json", "svg", "html", "dot")
+_SUFFIXES = {f".{name}": name for name in _FORMATS[1:]} | {".htm": "html", ".gv": "dot"}
 
 _EXAMPLES = """\b
 Examples:
@@ -31,13 +31,7 @@ Examples:
 @click.option(
     "--tree", type=click.IntRange(1), metavar="K", help="Show tree K of an ensemble, from 1."
 )
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(allow_dash=True),
-    default="-",
-    help="Write to this file, not to standard output.",
-)
+@output_option
 def show(
     source: str,
     named_format: str | None,
@@ -52,7 +46,7 @@ def show(
         raise UsageError("--node explains one split, as text or json, and takes no --max-depth")
     refuse_own_input(output, [source])
 
-    from treecli.explain.outcomes import chosen_tree
+    from treecli.explain.outcomes import chosen_tree, drawable_trees
     from treecli.model.storage import load_model
 
     model = load_model(source)
@@ -75,3 +69,13 @@ def show(
         from treecli.render.json_text import model_json
 
         write_text(output, model_json(model, index, max_depth))
+    elif form == "html":
+        from treecli.render.page import model_page
+
+        write_text(output, model_page(model, index, max_depth))
+    else:
+        from treecli.render.dot import tree_dot
+        from treecli.render.svg import tree_svg
+
+        trees = drawable_trees(model, index) or [chosen_tree(model, tree, f"--format {form}")]
+        write_text(output, (tree_svg if form == "svg" else tree_dot)(trees, max_depth))

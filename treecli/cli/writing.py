@@ -5,11 +5,22 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import click
+
 from treecli.errors import UsageError
 from treecli.files import STANDARD_STREAM, atomic_output
+from treecli.render.literal import printable
 
 if TYPE_CHECKING:
     from treecli.render.terminal import Line
+
+output_option = click.option(
+    "-o",
+    "--output",
+    type=click.Path(allow_dash=True),
+    default=STANDARD_STREAM,
+    help="Write to this file, not to standard output.",
+)
 
 
 def choose_format(named: str | None, output: str, suffixes: Mapping[str, str]) -> str:
@@ -27,7 +38,10 @@ def write_text(output: str, pieces: Iterable[str]) -> None:
     pieces = iter(pieces)
     with atomic_output(output) as file:
         while batch := list(islice(pieces, 500)):
-            file.write("".join(batch).encode())
+            text = "".join(batch)
+            if file.isatty():
+                text = "\n".join(map(printable, text.split("\n")))
+            file.write(text.encode())
 
 
 def write_lines(output: str, lines: "Callable[[int | None, bool], Iterable[Line]]") -> None:

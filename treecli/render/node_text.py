@@ -1,6 +1,9 @@
 """One split, worked through as in a textbook."""
 
 from collections.abc import Iterator
+from math import isnan
+
+import numpy as np
 
 from treecli.engine.tree import SPREAD
 from treecli.explain.conditions import Branches, Step, alternative_sides
@@ -56,7 +59,7 @@ def _contents(outcomes: Outcomes, node: int) -> str:
     text = counted(tree.rows[node], "row")
     if outcomes.kind == "shares":
         largest = outcomes.commonest(node, _MOST_CLASSES)
-        text += ": " + ", ".join(f"{outcomes.classes[x]} {percent(y, 1)}" for x, y in largest)
+        text += f" ({', '.join(f'{outcomes.classes[x]}: {percent(y, 1)}' for x, y in largest)})"
     name = _impurity_name(outcomes)
     text += f". {name[0].upper()}{name[1:]} {_figure(tree.impurity[node])}"
     text += " bits" if name == "entropy" else ""
@@ -115,9 +118,11 @@ def _competitors(
     with_ratio = outcomes.model.options.criterion == "gain-ratio"
     rows = []
     for test in tests.at(node):
-        sides, column = alternative_sides(tests, test), tests.splits.column[test]
+        sides, column = alternative_sides(wording.columns, tests, test), tests.splits.column[test]
         text = wording.alone(sides[0])
-        if len(sides) > 2:
+        if isnan(tests.splits.threshold[test]) and not all(side.sure for side in sides[:2]):
+            text = f"{wording.columns[column].name} is missing"
+        elif len(sides) > 2:
             text = f"{wording.columns[column].name}, into {len(sides)} branches"
         scores = [tests.score[test], tests.adjusted[test]] if with_ratio else [tests.score[test]]
         rows.append(["→" * int(column == tree.splits.column[node]), text, *map(_figure, scores)])
@@ -126,6 +131,9 @@ def _competitors(
     yield from _table(header, rows, "<<>>"[: len(header)], cells)
     if with_ratio:
         text = "The best gain ratio wins, among the splits of at least average gain."
+        yield from paragraph(text, cells, "dim")
+    elif (np.diff(tests.score[tests.at(node)]) > 0).any():
+        text = "A column of many categories ranks below its gain, since it can fit rows by chance."
         yield from paragraph(text, cells, "dim")
 
 
@@ -136,7 +144,7 @@ def _surrogates(
     rows = [
         [
             str(rank),
-            wording.alone(alternative_sides(tests, test)[0]),
+            wording.alone(alternative_sides(wording.columns, tests, test)[0]),
             percent(tests.score[test], 1),
             _figure(tests.adjusted[test]),
         ]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from treecli.data.spreadsheet import csv_cell
 from treecli.explain.outcomes import Outcomes
 from treecli.explain.records import outcome_record
 from treecli.explain.rules import Rule
@@ -67,8 +68,4 @@ def rules_csv(outcomes: Outcomes, rules: Sequence[Rule]) -> Iterator[str]:
 
 
 def _record(cells: Sequence[object]) -> str:
-    return ",".join([_cell(x) if isinstance(x, str) else repr(x) for x in cells]) + "\n"
-
-
-def _cell(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
+    return ",".join([csv_cell(x) if isinstance(x, str) else repr(x) for x in cells]) + "\n"

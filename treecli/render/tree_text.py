@@ -168,7 +168,7 @@ def _node_cells(outcomes: Outcomes, node: int, detail: int) -> list[Line]:
     elif len(classes) <= _MOST_CLASS_COLUMNS:
         cells += [[(percent(share), style)] for share in shares]
     else:
-        largest = (f"{classes[code]} {percent(x)}" for code, x in outcomes.commonest(node, 3))
+        largest = (f"{classes[code]}: {percent(x)}" for code, x in outcomes.commonest(node, 3))
         cells.append([(", ".join(largest), style)])
     return cells
 

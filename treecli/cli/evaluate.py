@@ -1,0 +1,92 @@
+"""`treecli evaluate`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from treecli.cli.reading import reading_options
+from treecli.cli.writing import write_lines, write_text
+from treecli.errors import UsageError
+from treecli.files import STANDARD_STREAM, refuse_own_input
+from treecli.render.literal import printable
+
+if TYPE_CHECKING:
+    from treecli.data.options import ReadOptions
+    from treecli.data.table import Table
+    from treecli.model.model import Model
+
+_EXAMPLES = """\b
+Examples:
+  treecli evaluate penguins.joblib sample_data/penguins.csv
+  treecli evaluate penguins.joblib sample_data/penguins.csv --importance --json
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("source", metavar="MODEL", type=click.Path(allow_dash=True))
+@click.argument("data", nargs=-1, required=True, type=click.Path(allow_dash=True))
+@click.option("--importance", is_flag=True, help="Also measure each column by shuffling it.")
+@click.option(
+    "--repeats",
+    type=click.IntRange(1, 1000),
+    default=5,
+    show_default=True,
+    metavar="N",
+    help="Shuffle each column N times.",
+)
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="The seed of the shuffles."
+)
+@click.option("--weight", metavar="COL", help="Weigh each row by this column.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@reading_options
+def evaluate(
+    source: str,
+    data: tuple[str, ...],
+    importance: bool,
+    repeats: int,
+    seed: int,
+    weight: str | None,
+    as_json: bool,
+    reading: "ReadOptions",
+) -> None:
+    """Score a model on labelled data.
+
+    Give rows that training has not seen: a model scores too well on its own training rows.
+    """
+    refuse_own_input(STANDARD_STREAM, [source, *data])
+    check_one_pipe(source, data)
+
+    from treecli.explain.permutation import permutation_importance
+    from treecli.model.metrics import measure
+    from treecli.model.storage import load_model
+    from treecli.render.evaluation import evaluation_json, evaluation_lines
+
+    model = load_model(source)
+    table = labelled_rows(model, data, reading, weight)
+    falls = permutation_importance(model, table, repeats, seed) if importance else None
+    report = (model, table, measure(model, table), falls)
+    if as_json:
+        write_text(STANDARD_STREAM, [evaluation_json(*report)])
+    else:
+        write_lines(STANDARD_STREAM, lambda cells, _: evaluation_lines(*report, cells))
+
+
+def check_one_pipe(source: str, data: Sequence[str]) -> None:
+    if [source, *data].count(STANDARD_STREAM) > 1:
+        raise UsageError("only one of MODEL and DATA can come from standard input")
+
+
+def labelled_rows(
+    model: "Model", data: Sequence[str], reading: "ReadOptions", weight: str | None
+) -> "Table":
+    """Read rows as the model sees them, and say on standard error what was odd about them."""
+    from treecli.data.labelled import read_labelled
+
+    table = read_labelled(
+        data, model.schema, reading, model.ensemble.used_columns().tolist(), weight
+    )
+    for note in table.notes:
+        click.echo(printable(note), err=True)
+    return table

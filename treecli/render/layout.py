@@ -1,0 +1,79 @@
+"""Where the nodes of a tidy tree go, and how wide text is likely to be."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from unicodedata import east_asian_width
+
+from treecli.render.literal import printable
+
+# In ems, for DejaVu Sans, the widest font that is likely to draw the text.
+_WIDTHS = (
+    dict.fromkeys(map(chr, range(32, 127)), 0.64)
+    | dict.fromkeys("ABCDEFGHKNOPQRSUVXYZ&", 0.78)
+    | dict.fromkeys("ijlIJ .,:;'|/\\", 0.34)
+    | dict.fromkeys("ftr!()[]-", 0.41)
+    | dict.fromkeys("<=>+#~^w±", 0.84)
+    | dict.fromkeys("mMW@%", 1.0)
+)
+_BOLD = 1.16
+
+
+def tidy(parents: Sequence[int], sizes: Sequence[float], gap: float) -> list[float]:
+    """The centre of each node along its level, from 0. Parents come before their children.
+
+    Subtrees are pushed together until their outlines are `gap` apart, and a parent is centred
+    over its children (Reingold and Tilford, 1981).
+    """
+    children: list[list[int]] = [[] for _ in parents]
+    for node, parent in enumerate(parents[1:], 1):
+        children[parent].append(node)
+    centres = [0.0] * len(parents)
+    # For each finished subtree, its (start, end) on each level, measured from its root.
+    outlines: dict[int, list[tuple[float, float]]] = {}
+    for node in reversed(range(len(parents))):
+        joint: list[tuple[float, float]] = []
+        for child in children[node]:
+            outline = outlines.pop(child)
+            overlaps = (end - start for (_, end), (start, _) in zip(joint, outline, strict=False))
+            shift = centres[child] = max(overlaps, default=-gap) + gap
+            for level, (start, end) in enumerate(outline):
+                first = joint[level][0] if level < len(joint) else start + shift
+                joint[level : level + 1] = [(first, end + shift)]
+        middle = centres[children[node][-1]] / 2 if children[node] else 0.0
+        for child in children[node]:
+            centres[child] -= middle
+        below = [(start - middle, end - middle) for start, end in joint]
+        outlines[node] = [(-sizes[node] / 2, sizes[node] / 2), *below]
+    centres[0] = -min(start for start, _ in outlines[0])
+    for node, parent in enumerate(parents[1:], 1):
+        centres[node] += centres[parent]
+    return centres
+
+
+@lru_cache(1 << 14)
+def pixels(text: str, size: float, bold: bool = False) -> float:
+    """A width that the text should not exceed."""
+    ems = sum([_WIDTHS.get(character) or _other_width(character) for character in text])
+    return ems * size * (_BOLD if bold else 1)
+
+
+def _other_width(character: str) -> float:
+    if east_asian_width(character) in "WF":
+        return 1.3
+    return 1.0 if character.isupper() or not character.isalpha() else 0.8
+
+
+def fitted(text: str, most: float, size: float, most_lines: int, bold: bool = False) -> list[str]:
+    """`text` in lines of at most `most` pixels. What does not fit `most_lines` becomes "…"."""
+    rest = printable(text)
+    lines: list[str] = []
+    while pixels(rest[:400], size, bold) > most and len(lines) < most_lines:
+        end, used = 0, 0.0
+        while (used := used + pixels(rest[end], size, bold)) <= most - size:
+            end += 1
+        space = rest.rfind(" ", 1, end + 1)
+        end = space if space > 0 else max(end, 1)
+        end -= len(" or") * rest.endswith(" or", 1, end)
+        lines.append(rest[:end])
+        rest = rest[end:].lstrip(" ")
+    return [*lines, rest] if len(lines) < most_lines else [*lines[:-1], lines[-1] + "…"]

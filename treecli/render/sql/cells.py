@@ -1,0 +1,181 @@
+"""The rules of `data/cells.py` in SQL, for a typed table and for one that holds only text.
+
+A column becomes a list of stages. The last gives one value: a number, seconds since 1970, a
+category's key, or NULL for a missing cell. A cell that cannot be read stops the query.
+"""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+
+from treecli.data import cells
+from treecli.data.schema import Column, Spelling
+from treecli.errors import TreecliError
+from treecli.render.sql.dates import date_stages
+from treecli.render.sql.dialects import ROW, Dialect, Stage, identifier
+
+SPACES = "".join(dict.fromkeys(cells.SPACES + "".join(old for old, _ in cells.REPLACEMENTS)))
+
+MOST_REPLACEMENTS = 1200
+_REPLACEMENTS_A_STAGE = 8
+_TRUTHS = (("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"), ("1", "0"))
+# Capitals that are not the `upper()` of their own small letter.
+_ODD_CAPITALS = "İẞϴ"
+_PLAIN_NUMBER = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$"
+_NO_CATEGORY = -1.7e308
+
+
+class Cell:
+    """One column in the query. `listed` has the codes of the categories that any split names."""
+
+    def __init__(
+        self,
+        dialect: Dialect,
+        column: Column,
+        place: int,
+        spelling: Spelling,
+        listed: Iterable[int],
+    ) -> None:
+        self.dialect = dialect
+        self.column = column
+        self.spelling = spelling
+        self.source = f"{ROW}.{identifier(column.name)}"
+        words = re.sub(r"[^a-z0-9]+", "_", column.name.lower()).strip("_")
+        self.name = f"x{place + 1}_{words[:30]}"
+        self._as_text = column.kind == "category" and not column.numeric
+        self._keys = {code: self._key(column.categories[code]) for code in listed}
+        if len(set(self._keys.values())) < len(self._keys):
+            raise TreecliError(f"SQL cannot tell apart two categories of {column.name}: σ and ς")
+
+    def _key(self, text: str) -> str:
+        key = cells.key(text, self.column.keep_case)
+        # Which small sigma a capital becomes depends on its place, which `replace` cannot see.
+        return key if self.column.keep_case else key.replace("ς", "σ")
+
+    def categories(self, codes: Iterable[int]) -> str:
+        """Literals to compare the last stage's value with."""
+        if self._as_text:
+            return self.dialect.texts(self._keys[code] for code in codes)
+        return ", ".join(self.dialect.number(float(self.column.categories[x])) for x in codes)
+
+    def stages(self) -> list[Stage]:
+        name, column, dialect = self.name, self.column, self.dialect
+        missing = cells.missing_keys(self.spelling, text=self._as_text, keep_case=column.keep_case)
+        markers = sorted(map(self._key, missing))
+        steps = [f"trim(CAST({self.source} AS TEXT), spaces)", *self._truth()]
+        steps += self._respelled([*markers, *(self._keys.values() if self._as_text else ())])
+        is_number = column.kind != "date" and not self._as_text
+        if is_number:
+            steps[-1] = f"replace({steps[-1]}, '{cells.MINUS}', '-')"
+            markers = [marker.replace(cells.MINUS, "-") for marker in markers]
+        if not column.keep_case:
+            steps[-1] = dialect.lower.format(steps[-1])
+        is_missing = f"{name} IN ({dialect.texts(markers)})"
+        if is_number:
+            return [{name: step} for step in [*steps, *self._number(is_missing)]]
+        steps.append(f"CASE WHEN {is_missing} THEN NULL ELSE {name} END")
+        stages = [{name: step} for step in steps]
+        if column.kind == "date":
+            stages += date_stages(dialect, column, name, self._failure("a date"))
+        return stages
+
+    def _failure(self, expected: str) -> str:
+        message = self.dialect.text(f"treecli: not {expected} in {self.column.name}: ")
+        return self.dialect.fail.format(f"{message} || CAST({self.source} AS TEXT)")
+
+    def _truth(self) -> list[str]:
+        """Importers turn yes and no into booleans, so turn those back."""
+        dialect, keys = self.dialect, {x.lower(): x for x in self.column.categories}
+        own = _TRUTHS[-1] if dialect.name == "sqlite" else _TRUTHS[0]
+        pair = next((pair for pair in _TRUTHS if keys.keys() & set(pair)), None)
+        if not pair or len(keys) > 3 or any(keys.get(word) == word for word in own):
+            return []
+        turns = (
+            f"WHEN '{old}' THEN {dialect.text(keys.get(new, new))}"
+            for old, new in zip(own, pair, strict=True)
+        )
+        turned = f"CASE {self.name} {' '.join(turns)} ELSE {self.name} END"
+        is_boolean = dialect.is_boolean.format(self.source)
+        return [f"CASE WHEN {is_boolean} THEN {turned} ELSE {self.name} END"]
+
+    def _respelled(self, keys: Collection[str]) -> list[str]:
+        """Steps that do all of `cells.key` that could matter to these keys, but for A to Z.
+
+        Databases disagree about the case of other letters, and SQLite knows none, so each letter
+        that the keys hold is replaced by name.
+        """
+        dialect, letters = self.dialect, set("".join(keys))
+        pairs = [pair for pair in cells.REPLACEMENTS if pair[1] in letters]
+        capitals = {}
+        if not self.column.keep_case:
+            others = {*"".join(x.upper() + x.title() for x in letters), *_ODD_CAPITALS, "ς"}
+            capitals = {x: self._key(x) for x in sorted(others) if not x.isascii()}
+            capitals = {x: y for x, y in capitals.items() if x != y and set(y) <= letters}
+        composed = _compositions(letters | set(capitals))
+        steps = []
+        if dialect.compose is None:
+            pairs += composed
+        elif composed:
+            steps.append(dialect.compose.format(self.name))
+        pairs += capitals.items()
+        if len(pairs) > MOST_REPLACEMENTS:
+            raise TreecliError(
+                f"{dialect.name} cannot match the spellings of {self.column.name}: its categories "
+                f"have over {MOST_REPLACEMENTS:,} forms of letters; use --dialect duckdb"
+            )
+        starts = range(0, len(pairs), _REPLACEMENTS_A_STAGE)
+        return steps + [self._replaced(pairs[x : x + _REPLACEMENTS_A_STAGE]) for x in starts]
+
+    def _replaced(self, pairs: Iterable[tuple[str, str]]) -> str:
+        expression = self.name
+        for pair in pairs:
+            expression = f"replace({expression}, {self.dialect.texts(pair)})"
+        return expression
+
+    def _number(self, is_missing: str) -> list[str]:
+        name, dialect, decimal = self.name, self.dialect, self.spelling.decimal
+        is_text = dialect.is_text.format(self.source)
+        typed = dialect.typed_number.format(source=self.source, text=name)
+        marks, steps = cells.THOUSANDS[decimal] + "\u00a0\u202f", []
+        if self.spelling.grouped or any(abs(float(x)) >= 1000 for x in self.column.categories):
+            grouping = f"{is_text} AND {self._well_grouped(marks)} AND NOT {is_missing}"
+            bare = self._replaced((mark, "") for mark in marks)
+            steps.append(f"CASE WHEN {grouping} THEN {bare} ELSE {name} END")
+        digits = self._replaced([(".", "!"), (",", ".")] if decimal == "," else [])
+        # SQLite compares text with a number as a number only if all of it is one.
+        is_number = f"CAST({digits} AS NUMERIC) = {digits}"
+        if dialect.matches:
+            is_number = dialect.matches.format(digits, dialect.text(_PLAIN_NUMBER))
+        other = self._failure("a number")
+        if self.column.numeric:
+            other = dialect.number(_NO_CATEGORY)
+        steps.append(
+            f"CASE WHEN {name} IS NULL OR {is_missing} THEN NULL\n"
+            f"      WHEN NOT ({is_text}) THEN {typed}\n"
+            f"      WHEN {is_number} THEN CAST({digits} AS {dialect.real})\n"
+            f"      ELSE {other} END"
+        )
+        if markers := ", ".join(map(dialect.number, cells.missing_numbers(self.spelling))):
+            steps.append(f"CASE WHEN {name} IN ({markers}) THEN NULL ELSE {name} END")
+        return steps
+
+    def _well_grouped(self, marks: str) -> str:
+        """Whether three digits follow each thousands mark. `1,5` must not become 15."""
+        dialect, mark = self.dialect, f"[{marks}]"
+        if dialect.matches:
+            wrong = f"{mark}([0-9]{{0,2}}([^0-9]|$)|[0-9]{{4}})|^[-+]?0?{mark}"
+            return "NOT " + dialect.matches.format(self.name, dialect.text(wrong))
+        wrong_ways = [f"*{mark}{'?' * digits}[^0-9]*" for digits in range(3)]
+        wrong_ways += [f"*{mark}{'[0-9]' * 4}*", f"0{mark}*", f"[-+]0{mark}*"]
+        return " AND ".join(f"{self.name} || '!' NOT GLOB {dialect.text(x)}" for x in wrong_ways)
+
+
+def _compositions(letters: Iterable[str]) -> list[tuple[str, str]]:
+    """Each letter that can be written as a base and accents, after those spellings of it."""
+    pairs = set()
+    for letter in letters:
+        apart = unicodedata.normalize("NFD", letter)
+        if len(apart) > 1:
+            pairs.add((apart, letter))
+            pairs.add((unicodedata.normalize("NFC", apart[:-1]) + apart[-1], letter))
+    return sorted(pairs, key=lambda pair: (-len(pair[0]), pair))

@@ -1,0 +1,124 @@
+"""The few places where SQLite, PostgreSQL and DuckDB differ. Each field is a format string."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+ROW = "input_row"
+"""The name that the query gives the user's table."""
+
+# One SELECT of a chain: its columns' names and expressions. Each sees only the one before it.
+Stage = dict[str, str]
+
+_MOST_ARGUMENTS = 100
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`fence` ends a stage so that its expressions are worked out once, not at every use."""
+
+    name: str
+    real: str
+    character: str
+    lower: str
+    compose: str | None
+    position: str
+    greatest: str
+    is_text: str
+    is_boolean: str
+    typed_number: str
+    matches: str | None
+    fail: str
+    day_seconds: str
+    fence: str
+    most_nested_cases: int
+
+    def text(self, text: str) -> str:
+        """A string literal. Backslashes and control characters are spelled by their codes."""
+        pieces = []
+        for is_plain, run in groupby(text, lambda x: x.isprintable() and x != "\\"):
+            if is_plain:
+                pieces.append("'" + "".join(run).replace("'", "''") + "'")
+            else:
+                pieces += [self.character.format(ord(character)) for character in run]
+        return f"({' || '.join(pieces)})" if len(pieces) > 1 else "".join(pieces) or "''"
+
+    def texts(self, texts: Iterable[str]) -> str:
+        return ", ".join(map(self.text, texts))
+
+    def number(self, number: float) -> str:
+        text = repr(float(number))
+        # Without an exponent, DuckDB reads a DECIMAL, and may round it on the way to a DOUBLE.
+        return text + "e0" if self.name == "duckdb" and "e" not in text else text
+
+    def largest(self, values: Sequence[str]) -> str:
+        while len(values) > 1:
+            starts = range(0, len(values), _MOST_ARGUMENTS)
+            groups = (values[start : start + _MOST_ARGUMENTS] for start in starts)
+            values = [f"{self.greatest}({', '.join(x)})" if len(x) > 1 else x[0] for x in groups]
+        return values[0]
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+DIALECTS = {
+    "sqlite": Dialect(
+        name="sqlite",
+        real="REAL",
+        character="char({})",
+        lower="lower({})",
+        compose=None,
+        position="instr({}, {})",
+        greatest="max",
+        is_text="typeof({}) = 'text'",
+        is_boolean="typeof({}) = 'integer'",
+        typed_number="CAST({source} AS REAL)",
+        matches=None,
+        # SQLite has no way to raise an error in a query, but it quotes a bad JSON path.
+        fail="json_extract('0', {})",
+        day_seconds=(
+            "CASE WHEN date(printf('%04d-%02d-%02d', {year}, {month}, {day}), '+0 days') = "
+            "printf('%04d-%02d-%02d', {year}, {month}, {day}) "
+            "THEN strftime('%s', printf('%04d-%02d-%02d', {year}, {month}, {day})) ELSE {fail} END"
+        ),
+        fence="LIMIT 1 OFFSET 0",
+        # Before 3.46 the parser's stack holds 100 symbols, and each open CASE takes six.
+        most_nested_cases=7,
+    ),
+    "postgresql": Dialect(
+        name="postgresql",
+        real="DOUBLE PRECISION",
+        character="chr({})",
+        lower='lower({} COLLATE "C")',
+        compose="normalize({})",
+        position="strpos({}, {})",
+        greatest="greatest",
+        is_text="CAST(pg_typeof({}) AS TEXT) IN ('text', 'character varying', 'character')",
+        is_boolean="CAST(pg_typeof({}) AS TEXT) = 'boolean'",
+        typed_number="nullif(CAST({text} AS DOUBLE PRECISION), 'NaN')",
+        matches="{} ~ {}",
+        fail="CAST({} AS INTEGER)",
+        day_seconds="extract(EPOCH FROM make_date({year}, {month}, {day}))",
+        fence="OFFSET 0",
+        most_nested_cases=40,
+    ),
+    "duckdb": Dialect(
+        name="duckdb",
+        real="DOUBLE",
+        character="chr({})",
+        lower="lower({})",
+        compose="nfc_normalize({})",
+        position="strpos({}, {})",
+        greatest="greatest",
+        is_text="typeof({}) = 'VARCHAR'",
+        is_boolean="typeof({}) = 'BOOLEAN'",
+        typed_number="nullif(CAST({text} AS DOUBLE), CAST('NaN' AS DOUBLE))",
+        matches="regexp_matches({}, {})",
+        fail="error({})",
+        day_seconds="epoch(make_date({year}, {month}, {day}))",
+        fence="",
+        most_nested_cases=40,
+    ),
+}
