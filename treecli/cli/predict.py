@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 
 _EXAMPLES = """\b
 Examples:
-  treecli predict churn.joblib new.csv -o scored.csv
-  treecli predict churn.joblib new.csv --keep id --proba
-  zcat new.csv.gz | treecli predict churn.joblib --bare
-  treecli predict churn.joblib part-*.csv -o scored/
+  treecli predict penguins.joblib sample_data/penguins.csv -o scored.csv
+  treecli predict penguins.joblib sample_data/penguins.csv --keep island --proba
+  cat sample_data/penguins.csv | treecli predict penguins.joblib --bare --explain
+  treecli predict penguins.joblib sample_data/peng*.csv -o scored/
 """
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -15,27 +14,16 @@ from treecli.data.dates import date_step, find_dates
 from treecli.data.options import ReadOptions
 from treecli.data.schema import Column, Spelling
 from treecli.data.texts import Cells, Texts, factorize
-from treecli.data.wording import listed, quoted
+from treecli.data.wording import quoted
+from treecli.data.words import judge_words
 from treecli.errors import TreecliError
 
 EXACT_WHOLES = 2.0**53
 """From here on, two different whole numbers can be the same float."""
 
-_MOST_MIXED_CATEGORIES = 20
-_LEAST_WORD_SHARE = 0.05
 
 PADDED = re.compile(r"0[0-9]+")
 _DIGITS = re.compile(r"[0-9]+")
-_AMOUNT = r"[-+\u2212]?\d[\d.,' ]*"
-_WITH_UNIT = re.compile(
-    rf"(?P<before>-?(?:[A-Z]{{0,2}}[$€£¥₹₩₽] ?|(?:USD|EUR|GBP|CHF|JPY) ?|[<>~] ?))?{_AMOUNT}"
-    r"(?P<after>(?:[^\W\d_]|[%‰°$€£¥/²³]){1,12}\.?)?"
-)
-_MISWRITTEN = re.compile(
-    rf"\([$€£]?{_AMOUNT}\)|{_AMOUNT}-|[-+]?(?:inf|infinity|∞)|#[A-Z/0]+[!?]|#+"
-    r"|[-+]?[\d.]+e\+?\d{3,}|[-－]?[０-９][０-９.．,]*|\d\d?(?:,\d\d)+,\d{3}(?:\.\d+)?",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -58,7 +46,7 @@ class Typed:
 
 
 class IdentifierError(Exception):
-    """Nearly every cell of a text column is different."""
+    """Nearly every cell of a text column is different. Carries the column's note, if any."""
 
 
 @dataclass
@@ -69,10 +57,6 @@ class Typist:
     reading: ReadOptions
     place: Callable[[int], str]
     date_formats: set[str] = field(default_factory=set)
-
-    def fail(self, name: str, texts: Texts, values: Flags, problem: str) -> NoReturn:
-        row, text = texts.first_row(values)
-        raise TreecliError(f"{self.place(row)}, column {quoted(name)}: {quoted(text)} {problem}")
 
     def infer(self, name: str, cells: Cells | Dates, *, refuse_identifier: bool = False) -> Typed:
         if isinstance(cells, Dates):
@@ -90,7 +74,7 @@ class Typist:
             self.date_formats.add(found[0])
             return _dates(name, found[1][cells.codes], found[0])
         if words.any():
-            note = self._judge_words(name, cells, words, present)
+            note = judge_words(name, cells, words, present, self.place)
         elif _are_codes(cells, present):
             note = f"{quoted(name)} has leading zeros, so its values are codes: categories."
         else:
@@ -105,7 +89,7 @@ class Typist:
             return _numbers(name, cells)
         numbers, words = cells.numbers(self.spelling)
         if words.any():
-            self.fail(name, cells, words, f"is not a number, but {purpose}")
+            raise cells.error(words, name, self.place, f"is not a number, but {purpose}")
         return _numbers(name, numbers[cells.codes])
 
     def categories(
@@ -140,56 +124,29 @@ class Typist:
         except TreecliError:
             return False
 
-    def _judge_words(self, name: str, texts: Texts, words: Flags, present: Flags) -> str | None:
-        """Refuse a column of numbers that some cells spoil; return a note if it is only mixed."""
-        counts = texts.counts
-        cells, word_cells = counts[present].sum(), counts[words].sum()
-        distinct = len(set(compress(texts.keys(), present.tolist())))
-        many = distinct > _MOST_MIXED_CATEGORIES
-        keep = f"--categorical {quoted(name)} or --ignore {quoted(name)}"
-        if word_cells < cells and texts.shaped_like(_MISWRITTEN)[words].all():
-            problem = f"is not a plain, finite number; correct it, or give --na TEXT, {keep}"
-            self.fail(name, texts, words, problem)
-        unit, with_unit = _commonest_unit(texts, words)
-        amounts = (
-            2 * counts[with_unit].sum() > word_cells and word_cells >= _LEAST_WORD_SHARE * cells
+    def keeps_case(self, texts: Texts) -> bool:
+        """Whether letter case tells categories apart, as it does the genotypes Aa and AA."""
+        markers = missing_keys(self.spelling, text=True)
+        return self.reading.keep_case or all(
+            len(value) <= 2 or value.lower() in markers for value in texts.values
         )
-        # "36 months" and "60 months" are levels, but amounts that hardly repeat are measurements.
-        if amounts and (many or (with_unit.sum() > 2 and 2 * with_unit.sum() > cells)):
-            problem = f"is a number with the unit {quoted(unit)}; take the unit out, or give {keep}"
-            self.fail(name, texts, with_unit, problem)
-        if word_cells == cells:
-            return None
-        examples = listed(sorted(set(compress(texts.values, words.tolist()))), 3)
-        if many and word_cells < _LEAST_WORD_SHARE * cells:
-            first = quoted(texts.first_row(words)[1])
-            self.fail(
-                name,
-                texts,
-                words,
-                f"is not a number, though {cells - word_cells:,} of {cells:,} cells are "
-                f"(words: {examples}); correct it, or give --na {first} or {keep}",
-            )
-        return f"{quoted(name)} mixes numbers and words ({examples}), so it holds categories."
+
+    def missing_text(self, texts: Texts, keep_case: bool) -> Flags:
+        markers = missing_keys(self.spelling, text=True, keep_case=keep_case)
+        return texts.among(markers, keep_case)
 
     def _text_categories(
         self, name: str, texts: Texts, note: str | None, refuse_identifier: bool
     ) -> Typed:
-        def filled(keep_case: bool) -> Flags:
-            markers = missing_keys(self.spelling, text=True, keep_case=keep_case)
-            return ~texts.among(markers, keep_case)
-
-        keep_case = self.reading.keep_case or all(
-            len(value) <= 2 for value in compress(texts.values, filled(True))
-        )
-        present = filled(keep_case)
+        keep_case = self.keeps_case(texts)
+        present = ~self.missing_text(texts, keep_case)
         cells = texts.counts[present].sum()
         if refuse_identifier and cells >= 50 and present.sum() > 0.9 * cells:
             distinct = set(compress(texts.keys(keep_case), present.tolist()))
             if len(distinct) > 0.9 * cells:
-                raise IdentifierError
+                raise IdentifierError(note)
         texts = texts.without_repeats()
-        present = filled(keep_case)
+        present = ~self.missing_text(texts, keep_case)
         groups, keys = factorize(list(compress(texts.keys(keep_case), present.tolist())))
         counts = texts.counts[present]
         # Sorted without regard to case first, so that the order does not depend on the spelling.
@@ -220,17 +177,6 @@ class Typist:
 
 def _are_codes(texts: Texts, present: Flags) -> bool:
     return bool(texts.shaped_like(PADDED).any() and texts.shaped_like(_DIGITS)[present].all())
-
-
-def _commonest_unit(texts: Texts, words: Flags) -> tuple[str, Flags]:
-    """The sign or word that most often stands beside a number, and the values that have it."""
-    codes, shapes = texts.shapes
-    found = map(_WITH_UNIT.fullmatch, shapes)
-    units = [(each["before"] or each["after"] or "").strip(" -") if each else "" for each in found]
-    unit_codes, distinct = factorize(units)
-    cells = np.bincount(unit_codes[codes], texts.counts * words, len(distinct))
-    best = int((cells * [bool(unit) for unit in distinct]).argmax())
-    return distinct[best], words & (unit_codes[codes] == best) & bool(distinct[best])
 
 
 def _range_and_gaps(cells: Floats) -> tuple[float, float, float]:

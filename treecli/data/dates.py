@@ -2,12 +2,22 @@
 
 import re
 from collections.abc import Callable, Collection
+from datetime import datetime
 from functools import partial
 
 import numpy as np
 
 from treecli.arrays import Flags, Floats, Ints, Longs
-from treecli.data.cells import CLOCK, DAY, TIME, names_time, read_date, read_day, time_of_day
+from treecli.data.cells import (
+    CLOCK,
+    DAY,
+    ISO_DAY,
+    TIME,
+    names_time,
+    read_date,
+    read_day,
+    time_of_day,
+)
 from treecli.data.texts import Texts, factorize
 from treecli.data.wording import quoted
 from treecli.errors import TreecliError
@@ -17,7 +27,7 @@ _DAY_PARTS = re.compile(
     r"(\d{1,4}|[a-z]{3,9})([-/. ]|[.,] )(\d{1,4}|[a-z]{3,9})(?:([-/. ]|[.,] )(\d{1,4}))?",
     re.ASCII | re.IGNORECASE,
 )
-_MONTH = re.compile("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # From the kinds of a day's parts (Year, small number, month name) to their possible meanings.
 _ORDERS = {
     "Ynn": ["Ymd"],
@@ -101,7 +111,7 @@ def possible_formats(text: str) -> list[str]:
     weekday, gap, first, mark, second, last_mark, third = found.groups("")
     parts = [part for part in (first, second, third) if part]
     kinds = "".join(
-        "b" if _MONTH.match(part) else "?nn?Y"[len(part)] if part.isdigit() else "?"
+        "b" if part.lower().startswith(_MONTHS) else "?nn?Y"[len(part)] if part.isdigit() else "?"
         for part in parts
     )
     # Not dates: the version 1.2.10, the size 2-4-6, the numbers 2021.5 and 1.2021.
@@ -114,6 +124,25 @@ def possible_formats(text: str) -> list[str]:
         lead + "".join(f"%{code}{after}" for code, after in zip(order, (mark, last_mark, "")))  # noqa: B905
         for order in _ORDERS.get(kinds, ())
     ]
+
+
+def fits(text: str, date_format: str) -> bool:
+    """Whether a cell is in the user's format. `strptime` alone takes 123456 for 1234-5-6."""
+    if text.isdigit() and len(text) != len(datetime(2000, 10, 10).strftime(date_format)):
+        return False
+    return read_date(text, date_format) is not None
+
+
+def _formats_to_try(probes: list[str], given: str | None) -> list[str]:
+    looks = [possible_formats(probe) for probe in probes]
+    formats = list(dict.fromkeys(date_format for found in looks for date_format in found))
+    if given in formats or (
+        given
+        and (formats != [ISO_DAY] or given.startswith("%Y-"))
+        and 2 * sum(fits(probe, given) for probe in probes) > len(probes)
+    ):
+        return [given]
+    return formats if 2 * sum(map(bool, looks)) >= len(probes) else []
 
 
 def find_dates(
@@ -130,14 +159,7 @@ def find_dates(
     """
     candidates = np.flatnonzero(present)
     probes = [texts.values[at] for at in candidates[:: len(candidates) // _PROBES + 1].tolist()]
-    looks = [possible_formats(probe) for probe in probes]
-    if given and 2 * sum(read_date(probe, given) is not None for probe in probes) > len(probes):
-        iso_only = all(found == ["%Y-%m-%d"] for found in looks) and "%Y-" not in given
-        formats = ["%Y-%m-%d" if iso_only else given]
-    elif 2 * sum(map(bool, looks)) >= len(probes):
-        formats = list(dict.fromkeys(date_format for found in looks for date_format in found))
-    else:
-        return None
+    formats = _formats_to_try(probes, given)
     if not formats:
         return None
     parts = _DateParts(texts)
@@ -147,15 +169,14 @@ def find_dates(
     unread = present & np.isnan(readings[best[0]])
     if unread.any():
         # Seasons (2012-13), durations (45:10) and part numbers (10-45-99) only resemble dates.
-        sure = best[0] == given or ("%d" in best[0] and "%Y" in best[0])
-        if read[best[0]] < (0.5 if sure else 0.95) * texts.counts[present].sum():
+        least = 0.5 if "%d" in best[0] and "%Y" in best[0] else 0.95
+        if best[0] != given and read[best[0]] < least * texts.counts[present].sum():
             return None
-        row, text = texts.first_row(unread)
-        raise TreecliError(
-            f"{place(row)}, column {quoted(name)}: {quoted(text)} is not a date like the others "
-            f"({best[0]}); correct it, or give --date-format, --na {quoted(text)} or "
-            f"--categorical {quoted(name)}"
+        problem = (
+            f"is not a date like the others ({best[0]}); correct it, or give --date-format, "
+            f"--na {quoted(texts.first_row(unread)[1])} or --categorical {quoted(name)}"
         )
+        raise texts.error(unread, name, place, problem)
     best = [each for each in best if each in settled] or _rivals(best, readings)
     if len(best) > 1:
         row, text = texts.first_row(present & (readings[best[0]] != readings[best[1]]))

@@ -1,6 +1,8 @@
 """Take a pandas DataFrame in place of a file."""
 
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from treecli.data.cells import clean, number_text
 from treecli.data.columns import EXACT_WHOLES, Dates
 from treecli.data.decimals import DecimalVote
 from treecli.data.encoder import column_encoders
+from treecli.data.feed import Tally
 from treecli.data.grid import Grid
 from treecli.data.limits import MOST_COLUMNS
 from treecli.data.names import Header
@@ -31,10 +34,14 @@ def frame_raw(frame: Any, reading: ReadOptions, roles: Roles) -> RawTable:
     if frame.shape[1] > MOST_COLUMNS:
         raise TreecliError(f"{_SOURCE} has more than the limit of {MOST_COLUMNS:,} columns")
     cast = cast_roles(_SOURCE, _names(frame), roles)
+    dtypes = list(frame.dtypes)
+    declared = {at for at in cast.read if isinstance(dtypes[at], pd.CategoricalDtype)}
+    declared -= {cast.weight, cast.target if roles.task == "regression" else None}
+    cast = replace(cast, categorical=cast.categorical | declared)
     columns: dict[int, Cells | Dates] = {}
     vote = DecimalVote(reading, ",")
     for column in cast.read:
-        series = frame.iloc[:, column]
+        series = frame.iloc[:, column].infer_objects()
         as_text = column in cast.categorical or (
             column == cast.target and series.dtype.kind in "iu" and _has_long_wholes(series)
         )
@@ -50,20 +57,27 @@ def frame_raw(frame: Any, reading: ReadOptions, roles: Roles) -> RawTable:
 
 
 def encode_frame(frame: Any, schema: Schema, used: Sequence[int]) -> Floats:
-    """(features, rows), in which only the `used` features are read and the others are 0."""
+    """(features, rows), in which only the `used` features are read and the others are 0.
+
+    Unseen categories raise a warning.
+    """
     header = Header(_SOURCE, _names(frame), schema.header)
     encoders = column_encoders([schema.features[at] for at in used], schema, ReadOptions())
     features = np.zeros((len(schema.features), len(frame)))
     for at, encoder in zip(used, encoders, strict=True):
-        series = frame.iloc[:, header.find(encoder.column.name, "that the model needs")]
-        expected = {"number": "iuf", "date": "M", "category": ""}[encoder.column.kind]
-        encoded = encoder.encode(
-            _cells(series) if series.dtype.kind in expected else _texts(series)
-        )
+        column = encoder.column
+        series = frame.iloc[:, header.find(column.name, "that the model needs")].infer_objects()
+        expected = {"number": "iuf", "date": "M", "category": ""}[column.kind]
+        if series.dtype.kind in expected:
+            encoded = encoder.encode(_cells(series))
+        else:
+            encoded = encoder.encode(_texts(series, schema.spelling.decimal))
         if len(encoded.unreadable):
             row = int(encoded.unreadable[0])
             raise TreecliError(encoder.fault(_place(row), encoded.text(row)))
         features[at] = encoded.cells
+        if (tally := Tally.of(column, encoded.cells, encoded.text)).unseen:
+            warnings.warn(tally.notices()[0], stacklevel=3)
     return features
 
 
@@ -95,15 +109,18 @@ def _cells(series: Any) -> Cells | Dates:
     return numbers
 
 
-def _texts(series: Any) -> Texts:
+def _texts(series: Any, decimal: str = ".") -> Texts:
     try:
         codes, values = pd.factorize(series, use_na_sentinel=False)
     except TypeError:
         raise TreecliError(
             f"{_SOURCE}, column {quoted(str(series.name))}: cells must be text, numbers or dates"
         ) from None
-    texts = [
-        "" if absent else number_text(value) if type(value) is float else str(value)
-        for value, absent in zip(values.tolist(), values.isna().tolist(), strict=True)
-    ]
-    return Texts.cleaned(codes, [text.replace("\0", "\ufffd") for text in texts])
+
+    def text(value: object) -> str:
+        if isinstance(value, float):
+            return number_text(float(value)).replace(".", decimal)
+        return str(value).replace("\0", "\ufffd")
+
+    pairs = zip(values.tolist(), values.isna().tolist(), strict=True)
+    return Texts.cleaned(codes, ["" if absent else text(value) for value, absent in pairs])

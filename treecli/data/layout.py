@@ -45,7 +45,10 @@ class _Record:
     def cells(self) -> list[str]:
         if self.kind != Kind.ROW or self.width > MOST_COLUMNS:
             return []
-        return [cell.strip(SPACES) for cell in split_cells(self.text, self.delimiter)]
+        cells = split_cells(self.text, self.delimiter)
+        return (
+            [cell.strip(SPACES) for cell in cells] if self.text.isascii() else [*map(clean, cells)]
+        )
 
     @cached_property
     def filled(self) -> int:
@@ -179,8 +182,9 @@ def _header_index(records: list[_Record], names: set[str]) -> int:
     if names and not records[index].holds(names):
         width = Counter(record.width for record in records).most_common(1)[0][0]
         for later, record in enumerate(records):
-            # One name alone could as well be a cell, so its row must also be the first of its kind.
-            if record.holds(names) and (len(names) > 1 or _heads_numbers(records, later, width)):
+            # One name alone could as well be a cell of the data.
+            sure = later == 0 or len(names) > 1
+            if record.holds(names) and (sure or _heads_numbers(records, later, width)):
                 return later
     return index
 

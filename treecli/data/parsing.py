@@ -110,11 +110,10 @@ def _stacked_numbers(block: Block, columns: list[int], plan: Plan) -> dict[int, 
     wanted[columns] = True
     delimiter = ord(block.layout.delimiter)
     cells = (stack(block.data, records, delimiter, wanted) for records in _runs(block))
-    # pandas would take a first line that is empty for the end of the file.
-    values = _finite_numbers(_read_csv(chain([b"0\n"], cells), block, 1, {0}, set(), plan)[0])
+    values = _finite_numbers(_read_csv(cells, block, 1, {0}, set(), plan)[0])
     if values is None:
         return {}
-    return dict(zip(columns, values[1:].reshape(len(block), -1).T.copy(), strict=True))
+    return dict(zip(columns, values.reshape(len(block), -1).T.copy(), strict=True))
 
 
 def _finite_numbers(series: Any) -> Floats | None:
@@ -137,7 +136,9 @@ def _read_csv(
     markers = list({"", *words, *map(str.lower, words), *map(str.upper, words)})
     delimiter = block.layout.delimiter
     return pd.read_csv(
-        _Pieces(pieces),
+        # pandas treats its first line differently, so that line is none of the input's.
+        _Pieces(chain([b"-\n"], pieces)),
+        skiprows=1,
         engine="c",
         sep=delimiter,
         header=None,

@@ -13,8 +13,9 @@ from functools import partial
 import numpy as np
 
 from treecli.arrays import Longs
-from treecli.data.cells import missing_keys, read_date
+from treecli.data.cells import missing_keys
 from treecli.data.columns import EXACT_WHOLES, PADDED, Dates
+from treecli.data.dates import fits
 from treecli.data.decimals import DecimalVote
 from treecli.data.grid import Grid
 from treecli.data.layout import find_layout, is_number
@@ -70,7 +71,7 @@ def read_raw(paths: Sequence[str], reading: ReadOptions, roles: Roles) -> RawTab
             copies.callback(source.discard_copy)
             with source:
                 layout = find_layout(source, reading, expected)
-                check_top(layout, reading)
+                check_top(layout, reading, expected)
                 if collector is None:
                     cast = cast_roles(source.name, layout.names, roles)
                     collector = _Collector(cast, reading, layout, len(paths))
@@ -109,7 +110,7 @@ class _Collector:
             if column in self.text_from:
                 continue
             if not all(map(is_number, filled)) or (
-                date_format and (not filled or read_date(filled[0], date_format) is not None)
+                date_format and (not filled or fits(filled[0], date_format))
             ):
                 self._turn_to_text(column)
             elif not self.vote.proven and not "".join(cells).isdigit():

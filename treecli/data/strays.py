@@ -1,6 +1,5 @@
 """Refuse training rows that are not data, and a header that is: units, totals and notes."""
 
-import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
@@ -12,14 +11,12 @@ from treecli.data.dates import possible_formats
 from treecli.data.layout import counts_along, is_number
 from treecli.data.options import ReadOptions
 from treecli.data.records import Block, Layout
-from treecli.data.schema import Spelling
+from treecli.data.schema import Schema, Spelling
 from treecli.data.wording import listed, quoted
 from treecli.errors import TreecliError
 
-_TOTAL = re.compile(
-    r"(?:(?:grand|overall|column) )?"
-    r"(?:totals?|sum|average|summe|gesamt(?:summe|ergebnis)?|insgesamt|totale|totaal|somme|suma"
-    r"|total général|total general|итого|合计|合計):?"
+_TOTALS = frozenset(
+    ["total", "totals", "grand total", "sum", "summe", "gesamt", "gesamtsumme", "gesamtergebnis", "insgesamt", "totale", "totaal", "somme", "suma", "total général", "total general", "итого", "合计", "合計"]
 )
 _ROWS_LOOKED_AT = 200
 
@@ -28,45 +25,48 @@ def _is_value(cell: str) -> bool:
     return is_number(cell) or bool(possible_formats(cell))
 
 
-def check_top(layout: Layout, reading: ReadOptions) -> None:
-    """Refuse a header that looks like data, and a first row that looks like more header."""
+def check_top(layout: Layout, reading: ReadOptions, named: Sequence[str]) -> None:
+    """Refuse a header that looks like data, and a first row that looks like more header.
+
+    `named` are the columns that the user's options name.
+    """
     if reading.no_header or reading.header_rows or not layout.sample:
         return
+    names, (first, *rest) = layout.names, layout.sample[:20]
     markers = missing_keys(Spelling(na=reading.na), text=False)
-    columns = [
-        [cell for cell in cells if cell.lower() not in markers]
-        for cells in zip(*layout.sample[1:20], strict=True)
-    ]
-    names, first = layout.names, layout.sample[0]
-    above_values = [name for name, cell in zip(names, first, strict=True) if _is_value(cell)]
-    if above_values:
-        headless = all(map(_is_value, above_values)) and not _is_series(above_values)
-    else:
-        recurring = sum(name in cells for name, cells in zip(names, columns, strict=False))
-        headless = (
-            len(layout.sample) >= 5
-            and recurring > len(names) / 2
-            and layout.sample.count(list(names)) == 0
-        )
-    if headless:
+    is_vouched_for = bool(set(map(key, named)) & set(map(key, names)))
+    if not is_vouched_for and _is_data(names, layout.sample[:20]):
         raise TreecliError(
             f"{layout.place(layout.first_line - 1)}: {listed(names, 3)} look like data, not names; "
             "give --no-header or, if they are the names, --header-rows 1"
         )
-    if above_values:
+    if any(map(_is_value, first)):
         return
-    words = [
-        (cell, cells)
-        for cell, cells in zip(first, columns, strict=False)
-        if cell.lower() not in markers and len(cells) >= 2 and all(map(_is_value, cells))
-    ]
-    if len(words) > 1 or (words and len(set(words[0][1])) >= 5):
+    odd: dict[str, int] = {}
+    for cell, cells in zip(first, zip(*rest, strict=True), strict=False):
+        below = [each for each in cells if each.lower() not in markers]
+        if cell in below:
+            return
+        if cell.lower() not in markers and len(below) >= 2 and all(map(_is_value, below)):
+            odd[cell] = odd.get(cell, 0) + len(set(below))
+    if len(odd) > 1 or sum(odd.values()) >= 5:
         line = layout.sample_lines[0]
         raise TreecliError(
             f"{layout.place(line)}: this looks like units or a second header row, with "
-            f"{listed([cell for cell, _ in words], 3)} above numbers; give --header-rows 2 to skip "
-            f"it, --skip-rows {line - 1} if it holds the names, or --header-rows 1 if it is data"
+            f"{listed(list(odd), 3)} above numbers; give --header-rows 2 to skip it, "
+            f"--skip-rows {line - 1} if it holds the names, or --header-rows 1 if it is data"
         )
+
+
+def _is_data(names: Sequence[str], rows: list[list[str]]) -> bool:
+    """Whether the supposed names are like the cells below them."""
+    above_values = [name for name, cell in zip(names, rows[0], strict=True) if _is_value(cell)]
+    if above_values:
+        return all(map(_is_value, above_values)) and not _is_series(above_values)
+    if len(rows) < 5 or list(names) in rows:
+        return False
+    columns = zip(*rows, strict=True)
+    return sum(name in cells for name, cells in zip(names, columns, strict=True)) > len(names) / 2
 
 
 def _is_series(names: Sequence[str]) -> bool:
@@ -81,12 +81,22 @@ def _is_series(names: Sequence[str]) -> bool:
         return False
 
 
-def total_label(cells: Sequence[str]) -> int | None:
+def _total_label(cells: Sequence[str]) -> int | None:
     """Where the row calls itself a total, if that is its first word."""
     for position, cell in enumerate(cells):
         if cell.strip() and not _is_value(cell):
-            return position if _TOTAL.fullmatch(key(cell)) else None
+            return position if key(cell).removesuffix(":") in _TOTALS else None
     return None
+
+
+def ends_in_total(rows: Block, schema: Schema) -> bool:
+    """Whether the last of some rows to score calls itself a total, as no other row does."""
+    cells = rows.cells(-1)
+    if (at := _total_label(cells)) is None:
+        return False
+    known = [category for column in schema.features for category in column.categories]
+    above = [rows.cells(row)[at] for row in range(len(rows) - 1)[-_ROWS_LOOKED_AT:]]
+    return key(cells[at]) not in map(key, [*above, *known, *schema.classes])
 
 
 def check_bottom(blocks: Sequence[Block], target: int, reading: ReadOptions) -> None:
@@ -98,7 +108,7 @@ def check_bottom(blocks: Sequence[Block], target: int, reading: ReadOptions) -> 
     for count, (block, at) in enumerate(reversed(rows[2:]), 1):
         cells = block.cells(at)
         is_note = len(cells) > 2 and not "".join(cells[1:]).strip() and not _is_value(cells[0])
-        label = 0 if is_note else total_label(cells)
+        label = 0 if is_note else _total_label(cells)
         if label is None:
             break
         above = (other.cells(row)[label] for other, row in rows[:-count])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from treecli.arrays import Flags, Floats
-from treecli.data.cells import missing_keys, number_text
+from treecli.data.cells import number_text
 from treecli.data.columns import Dates, Typed, Typist
 from treecli.data.limits import MOST_CLASSES
 from treecli.data.schema import Task
@@ -22,19 +22,17 @@ def missing_targets(typist: Typist, name: str, cells: Cells | Dates) -> Flags:
     """The rows that have no target."""
     if not isinstance(cells, Texts):
         return np.isnan(cells.seconds if isinstance(cells, Dates) else cells)
-    spelling = typist.spelling
-    numbers, words = cells.numbers(spelling)
+    numbers, words = cells.numbers(typist.spelling)
     missing = np.isnan(numbers) & ~words
     # A few words among numbers are a fault that typing reports better.
     if 20 * cells.counts[words].sum() >= cells.counts[~missing].sum() > 0:
-        doubtful = missing & ~cells.among(missing_keys(spelling, text=True))
-        if doubtful.any():
-            marker = quoted(cells.first_row(doubtful)[1])
+        among_numbers, missing = missing, typist.missing_text(cells, typist.keeps_case(cells))
+        if not typist.spelling.na and (doubtful := among_numbers & ~missing).any():
             problem = (
-                f"is ambiguous in a target: give --na {marker} if it means missing, "
-                "or --na '' if it is a class"
+                f"is ambiguous in a target: give --na {quoted(cells.first_row(doubtful)[1])} "
+                "if it means missing, or --na '' if it is a class"
             )
-            typist.fail(name, cells, doubtful, problem)
+            raise cells.error(doubtful, name, typist.place, problem)
     return missing[cells.codes]
 
 

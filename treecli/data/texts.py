@@ -1,6 +1,6 @@
 """A column of text, in which each distinct cell is worked on once."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress, repeat
@@ -19,6 +19,8 @@ from treecli.data.cells import (
     unify,
 )
 from treecli.data.schema import Spelling
+from treecli.data.wording import quoted
+from treecli.errors import TreecliError
 
 # No cell holds a NUL, so cells joined by it can be changed in one call and split again.
 _JOINT = "\0"
@@ -154,6 +156,13 @@ class Texts:
         """The first row that holds one of the marked values, and its text."""
         row = int(values[self.codes].argmax())
         return row, self.values[self.codes[row]]
+
+    def error(
+        self, values: Flags, name: str, place: Callable[[int], str], problem: str
+    ) -> TreecliError:
+        """An error that points to the first row with one of the marked values."""
+        row, text = self.first_row(values)
+        return TreecliError(f"{place(row)}, column {quoted(name)}: {quoted(text)} {problem}")
 
 
 Cells = Floats | Texts

@@ -65,7 +65,8 @@ def _table(raw: RawTable, reading: ReadOptions, task: Task | None) -> Table:
         refuse_identifier = droppable and rows >= _LEAST_ROWS_FOR_IDENTIFIERS
         try:
             typed = decide(names[column], cells_of(column), refuse_identifier=refuse_identifier)
-        except IdentifierError:
+        except IdentifierError as found:
+            column_notes[column] = found.args[0]
             reasons[column] = "text that differs in nearly every row"
             return
         # Typing made a copy wherever it did not leave the cells as they lie in the grid.
@@ -97,7 +98,13 @@ def _table(raw: RawTable, reading: ReadOptions, task: Task | None) -> Table:
     cells = raw.grid.pack(slots, rows)
     if reading.skip_footer is None:
         _check_last_rows(raw, kept, features, cells, target)
-    notes += filter(None, [target.note, *(column_notes[cast.features[slot]] for slot in slots)])
+    notes += filter(
+        None,
+        [
+            target.note,
+            *(column_notes[c] for c in cast.features if c not in reasons or c not in described),
+        ],
+    )
     if raw.spelling.decimal == ",":
         notes.append("Numbers are read with a decimal comma.")
     ignored = {names[column]: why for column, why in sorted((cast.ignored | reasons).items())}
@@ -131,7 +138,7 @@ def _counts_rows(raw: RawTable, column: int) -> bool:
     if isinstance(cells, Dates | Texts) or cells[0] not in (0, 1) or cells[1] != cells[0] + 1:
         return False
     breaks = np.flatnonzero(np.diff(cells) != 1) + 1
-    return bool(np.isin(breaks[~np.isnan(cells[breaks])], raw.starts).all() and len(breaks) < 100)
+    return bool(np.isin(breaks[~np.isnan(cells[breaks])], raw.starts).all())
 
 
 def _useless(column: Column, counts_rows: bool) -> str | None:

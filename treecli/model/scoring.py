@@ -14,7 +14,7 @@ from treecli.data.output import Composer, NewCells, Rejects, ScoredOutput, Sink
 from treecli.data.parsing import in_order
 from treecli.data.records import Block, Kind, read_blocks
 from treecli.data.source import Source
-from treecli.data.strays import total_label
+from treecli.data.strays import ends_in_total
 from treecli.data.wording import counted, quoted
 from treecli.errors import ScoringCheckError, TreecliError, UsageError
 from treecli.model.model import Model
@@ -115,7 +115,9 @@ class Scorer:
         composer = output.begin(layout, reading.decimal or schema.spelling.decimal)
         if rejects:
             rejects.begin(layout)
-        most = _MOST_CELLS // (len(self._used) + 4 * max(len(schema.classes), 1))
+        # Unused features take up addresses, and hardly any memory.
+        cells = len(self._used) + len(schema.features) // 32 + 4 * max(len(schema.classes), 1)
+        most = _MOST_CELLS // cells
         blocks = read_blocks(
             source, layout, footer=reading.skip_footer, keep_blank=True, most_records=max(most, 512)
         )
@@ -185,7 +187,7 @@ class Scorer:
                 "scored with every cell missing"
             )
         last = findings.last
-        if last and self._reading.skip_footer is None and total_label(last.cells(-1)) is not None:
+        if last and self._reading.skip_footer is None and ends_in_total(last, self._model.schema):
             self._notify(
                 f"{last.place(-1)} looks like a totals row, and was scored; "
                 "--skip-footer 1 leaves it out, and --skip-footer 0 says that it is data"

@@ -1,0 +1,74 @@
+"""Tell a column of text from a column of numbers that some words spoil."""
+
+import re
+from collections.abc import Callable
+from itertools import compress
+
+import numpy as np
+
+from treecli.arrays import Flags
+from treecli.data.texts import Texts, factorize
+from treecli.data.wording import listed, quoted
+
+_MOST_MIXED_CATEGORIES = 20
+_LEAST_WORD_SHARE = 0.05
+
+# Few columns need these, so they are compiled when first used.
+_AMOUNT = r"[-+]?\d[\d.,' ]*"
+_WITH_UNIT = (
+    rf"(?P<before>-?(?:[A-Z]{{0,2}}[$€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|[<>~]) ?)?{_AMOUNT}"
+    r"(?P<after>(?:[^\W\d_]|[%‰°$€£¥/]){1,12}\.?)?"
+)
+# Negatives in brackets or with the sign behind, infinities, spreadsheet errors, numbers past
+# the range of a float, full-width digits, and groups of two digits.
+_MISWRITTEN = (
+    rf"\(\D?{_AMOUNT}\)|{_AMOUNT}-|[-+]?(?:(?ai:inf|infinity)|∞)|#[A-Z/0]+[!?]|#+"
+    r"|[-+]?[\d.]+[eE]\+?\d{3,}|\W?(?![0-9])\d(?:\d|\W)*|\d\d?(?:,\d\d)+,\d{3}(?:\.\d+)?"
+)
+
+
+def judge_words(
+    name: str, texts: Texts, words: Flags, present: Flags, place: Callable[[int], str]
+) -> str | None:
+    """Refuse a column of spoiled numbers. Return a note if it mixes numbers and words."""
+    if not (texts.holds("0") or any("1" in shape for shape in texts.shapes[1])):
+        return None
+    counts = texts.counts
+    cells, word_cells = counts[present].sum(), counts[words].sum()
+    distinct = len(set(compress(texts.keys(), present.tolist())))
+    many = distinct > _MOST_MIXED_CATEGORIES
+    few_words = word_cells < _LEAST_WORD_SHARE * cells
+    others = f"--categorical {quoted(name)} or --ignore {quoted(name)}"
+    first = quoted(texts.first_row(words)[1])
+
+    # "36 months" and "60 months" are levels, but values that hardly repeat are measurements.
+    if many or (distinct > 2 and 2 * distinct > cells):
+        if word_cells < cells and texts.shaped_like(re.compile(_MISWRITTEN))[words].all():
+            problem = f"is not a plain, finite number; correct it, or give --na {first}, {others}"
+            raise texts.error(words, name, place, problem)
+        unit, with_unit = _commonest_unit(texts, words)
+        if not few_words and 2 * counts[with_unit].sum() > (word_cells if many else cells):
+            problem = f"is a number with the unit {quoted(unit)}; take it out, or give {others}"
+            raise texts.error(with_unit, name, place, problem)
+    if word_cells == cells:
+        return None
+    kinds = sorted(set(compress(texts.values, words.tolist())))
+    if many and few_words:
+        problem = (
+            f"is not a number, though {cells - word_cells:,} of {cells:,} cells are (words: "
+            f"{listed(kinds, 3)}); correct it, or give --na {first}, {others}"
+        )
+        raise texts.error(words, name, place, problem)
+    remedy = f" If {first} means missing, give --na {first}." if many and len(kinds) <= 3 else ""
+    return f"{quoted(name)} mixes numbers and words ({listed(kinds, 3)}), so it is text.{remedy}"
+
+
+def _commonest_unit(texts: Texts, words: Flags) -> tuple[str, Flags]:
+    """The sign or word that most often stands beside a number, and the values that have it."""
+    codes, shapes = texts.shapes
+    found = map(re.compile(_WITH_UNIT).fullmatch, shapes)
+    units = [(each["before"] or each["after"] or "").strip(" -") if each else "" for each in found]
+    unit_codes, distinct = factorize(units)
+    cells = np.bincount(unit_codes[codes], texts.counts * words, len(distinct))
+    best = int((cells * [bool(unit) for unit in distinct]).argmax())
+    return distinct[best], words & (unit_codes[codes] == best) & bool(distinct[best])
