@@ -47,7 +47,7 @@ Examples:
 @click.option(
     "--max-fallback",
     metavar="SHARE",
-    type=click.FloatRange(0, 1),
+    type=float,
     default=0.5,
     show_default=True,
     help="Fail with status 3 when over this share of a column is newly blank or unseen.",
@@ -83,6 +83,8 @@ def predict(
     """
     if bare and keep:
         raise UsageError("--bare writes none of the input's columns, so it contradicts --keep")
+    if not 0 <= max_fallback <= 1:
+        raise UsageError("--max-fallback takes a share from 0 to 1, such as 0.5")
     if not data and sys.stdin is not None and sys.stdin.isatty():
         raise UsageError("name a file to score, or pipe one in")
     data = data or ("-",)

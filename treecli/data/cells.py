@@ -44,7 +44,7 @@ CLOCK = "%H:%M:%S"
 """The `date_format` of a column that holds times of day and no dates."""
 
 TIME = re.compile(
-    r"(?:^|T|,? +)(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})"
+    r"(?:^|T|,? {1,3})(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})"
     r"(?::(?P<second>[0-9]{2})(?:[.,][0-9]+)?)?"
     r"(?: ?(?P<half>[AaPp])[Mm])?"
     r"(?: ?(?:Z|UTC|GMT|(?P<sign>[-+])(?P<zone_hour>[0-9]{2})(?::?(?P<zone_minute>[0-9]{2}))?))?$"

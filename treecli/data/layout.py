@@ -22,7 +22,7 @@ _SAMPLE_RECORDS = 100
 _SAMPLE_BYTES = 1 << 18
 _SEP_LINE = re.compile(rb'"?sep=([^\w"\r\n\x00\x80-\xff])"?\1*[ ]*(?:\r\n|\r|\n)', re.IGNORECASE)
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
-_STRAY_SIGN = re.compile(r'[",;\t|]')
+_STRAY_SIGN = re.compile(r'[";\t|]')
 
 
 def is_number(cell: str) -> bool:
@@ -83,8 +83,10 @@ class _Reading:
     def tidiness(self) -> float:
         """The share of cells with no sign that another delimiter would explain."""
         cells = [cell for row in self.records[self.header :][:10] for cell in row.cells]
-        tidy = sum(not _STRAY_SIGN.search(cell) or is_number(cell) for cell in cells)
-        return tidy / max(len(cells), 1)
+        words = [cell for cell in cells if not is_number(cell)]
+        # Commas are common in prose, so they count half.
+        untidy = sum(1 if _STRAY_SIGN.search(cell) else ("," in cell) / 2 for cell in words)
+        return 1 - untidy / max(len(cells), 1)
 
 
 def find_layout(
@@ -180,13 +182,18 @@ def _best_reading(
 def _header_index(records: list[_Record], names: set[str]) -> int:
     index = _below_titles(records)
     if names and not records[index].holds(names):
-        width = Counter(record.width for record in records).most_common(1)[0][0]
+        width = _usual_width(records)
         for later, record in enumerate(records):
             # One name alone could as well be a cell of the data.
             sure = later == 0 or len(names) > 1
             if record.holds(names) and (sure or _heads_numbers(records, later, width)):
                 return later
     return index
+
+
+def _usual_width(records: list[_Record]) -> int:
+    """The commonest number of cells; of equally common ones, the last."""
+    return Counter(record.width for record in reversed(records)).most_common(1)[0][0]
 
 
 def _heads_numbers(records: list[_Record], index: int, width: int) -> bool:
@@ -198,7 +205,8 @@ def _heads_numbers(records: list[_Record], index: int, width: int) -> bool:
 
 def _below_titles(records: list[_Record]) -> int:
     """The first record that spans the table, if all above it look like titles; otherwise 0."""
-    width = Counter(record.reach for record in reversed(records)).most_common(1)[0][0]
+    usual = _usual_width(records)
+    width = max(record.reach for record in records if record.width == usual)
     spanning = (
         index
         for index, record in enumerate(records)

@@ -15,9 +15,11 @@ from treecli.data.schema import Schema, Spelling
 from treecli.data.wording import listed, quoted
 from treecli.errors import TreecliError
 
-_TOTALS = frozenset(
-    ["total", "totals", "grand total", "sum", "summe", "gesamt", "gesamtsumme", "gesamtergebnis", "insgesamt", "totale", "totaal", "somme", "suma", "total général", "total general", "итого", "合计", "合計"]
-)
+_TOTALS = {
+    *("total", "totals", "grand total", "sum", "summe", "gesamt", "gesamtsumme", "gesamtergebnis"),
+    *("insgesamt", "totale", "totaal", "somme", "suma", "total général", "total general", "итого"),
+    *("合计", "合計"),
+}
 _ROWS_LOOKED_AT = 200
 
 

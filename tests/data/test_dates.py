@@ -1,0 +1,71 @@
+"""Finding how a column writes its dates."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.csv_files import cells_of, one_column, read, refusal
+
+MOMENTS = [datetime(2021, 1, 2, tzinfo=UTC) + timedelta(minutes=19_007 * x) for x in range(40)]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m/%d/%y"),
+        *("%d.%m.%y", "%d %b %Y", "%d-%b-%y", "%d %B %Y", "%B %d, %Y", "%a, %d %b %Y", "%Y-%m"),
+        *("%b %Y", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S.%f%z", "%m/%d/%Y %I:%M %p"),
+    ],
+)
+def test_the_usual_spellings_are_dates(form):
+    cells = [moment.strftime(form) for moment in MOMENTS]
+    table = read(one_column([*cells, "", "NA"]))
+    expected = [datetime.strptime(cell, form).replace(tzinfo=UTC).timestamp() for cell in cells]
+    assert table.schema.features[0].kind == "date"
+    assert table.schema.features[0].step == (60 if "%M" in form else 86400)
+    assert cells_of(table, "x") == [*expected, None, None]
+
+
+def test_times_of_day_are_ordered():
+    assert cells_of(read(one_column(["9:30", "10:00:05", "1:00 PM"])), "x") == [34200, 36005, 46800]
+
+
+def test_day_and_month_that_could_be_swapped_are_refused():
+    data = one_column(["03/04/2021", "05/06/2021"])
+    assert "line 2, column 'x': day and month are ambiguous" in refusal(data)
+    assert "--date-format '%d/%m/%Y' or --date-format '%m/%d/%Y'" in refusal(data)
+    april = datetime(2021, 4, 3, tzinfo=UTC).timestamp()
+    assert cells_of(read(data, date_format="%d/%m/%Y"), "x")[0] == april
+
+
+def test_a_short_year_that_may_come_first_is_refused():
+    assert "%y-%m-%d" in refusal(one_column(["21-03-14", "21-04-28", "22-01-05"]))
+
+
+def test_another_column_settles_day_and_month():
+    table = read("a,b,y / 03/04/2021,04/25/2021,p / 05/06/2021,04/26/2021,q")
+    assert [column.date_format for column in table.schema.features] == ["%m/%d/%Y"] * 2
+
+
+@pytest.mark.parametrize("stray", ["01/25/2021", "31/02/2021", "soon"])
+def test_a_cell_unlike_the_other_dates_is_refused(stray):
+    data = one_column(["25/01/2021", "26/01/2021", "27/01/2021", stray])
+    assert f"line 5, column 'x': '{stray}' is not a date like the others" in refusal(data)
+
+
+def test_a_given_format_is_never_overruled():
+    data = one_column(["25/01/2021", "26/01/2021"])
+    assert "is not a date like the others" in refusal(data, date_format="%m/%d/%Y")
+
+
+def test_digits_are_dates_only_when_the_format_says_so():
+    text = "d,n,y / 20240103,202411,p / 20240104,202412,q"
+    kinds = [[x.kind for x in read(text, date_format=f).schema.features] for f in (None, "%Y%m%d")]
+    assert kinds == [["number", "number"], ["date", "number"]]
+
+
+@pytest.mark.parametrize(
+    "cells", [["1.2.10", "1.3.11"], ["2011-12", "2012-13"], ["may", "jun"], ["10-19", "20-29"]]
+)
+def test_what_only_resembles_dates_is_text(cells):
+    assert cells_of(read(one_column(cells)), "x") == cells
