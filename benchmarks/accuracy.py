@@ -9,6 +9,7 @@ itself, on a file of its own, so the test rows decide nothing, not even a column
 
 import csv
 import statistics
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -17,9 +18,14 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import click
+import numpy as np
 
+from benchmarks.environment import PEER_SCRIPTS, peer_python
 from benchmarks.in_process import held_out_score, train
 from benchmarks.markdown import print_header, print_row
+from treecli.arrays import Floats
+from treecli.data.options import ReadOptions, Roles
+from treecli.data.training import read_training
 
 FOLDS = 5
 
@@ -37,22 +43,27 @@ class Result:
 @click.argument("options", nargs=-1)
 @click.option("--beside", multiple=True, default=["rpart one-se"], help="A learner to show.")
 @click.option("--only", multiple=True, default=["*"], help="A set's name or pattern, or a task.")
-def main(data: Path, options: Sequence[str], beside: Sequence[str], only: Sequence[str]) -> None:
+@click.option("--catboost", is_flag=True, help="Also time CatBoost's default fit, which is slow.")
+def main(
+    data: Path, options: Sequence[str], beside: Sequence[str], only: Sequence[str], catboost: bool
+) -> None:
     peers = _peer_results(data / "peer-scores.csv")
     if unknown := set(beside) - peers.keys():
         raise click.UsageError(f"no scores of {', '.join(unknown)}; there are: {', '.join(peers)}")
     ours: dict[str, Result] = {}
-    total_seconds = 0.0
-    print_header("data", "treecli (leaves)", "seconds", *beside)
+    totals = np.zeros(1 + catboost)
+    print_header("data", "treecli (leaves)", *beside, "seconds", *["CatBoost's"] * catboost)
     for entry in _read_rows(data / "real" / "index.csv"):
         name = Path(entry["file"]).stem
         if any(fnmatch(name, pattern) or pattern == entry["task"] for pattern in only):
-            ours[name], seconds = _cross_validate(data / "real", entry, options)
-            total_seconds += seconds
-            theirs = [_cell(peers[peer].get(name)) for peer in beside]
-            print_row([name, _cell(ours[name]), f"{seconds:.1f}", *theirs])
-    means = [_cell(_mean(results, list(ours))) for results in (ours, *map(peers.get, beside))]
-    print_row(["mean (geometric for leaves)", means[0], f"{total_seconds:.1f} in all", *means[1:]])
+            ours[name], seconds = _cross_validate(data / "real", entry, options, catboost)
+            totals += seconds
+            results = [ours[name], *(peers[peer].get(name) for peer in beside)]
+            print_row([name, *map(_cell, results), *seconds.round(1)])
+    means = [_mean(results, list(ours)) for results in (ours, *map(peers.get, beside))]
+    print_row(
+        ["mean score, geometric mean leaves, total time", *map(_cell, means), *totals.round(1)]
+    )
 
 
 def _read_rows(path: Path) -> list[dict[str, str]]:
@@ -69,19 +80,32 @@ def _peer_results(path: Path) -> dict[str, dict[str, Result]]:
 
 
 def _cross_validate(
-    real: Path, entry: dict[str, str], options: Sequence[str]
-) -> tuple[Result, float]:
-    """The result on one set, and the seconds that its five trainings took."""
-    roles = ["--target", entry["target"], "--task", entry["task"]]
-    roles += [f"--ignore={column}" for column in entry["ignore"].split()]
-    scores, leaves, seconds = [], [], 0.0
+    real: Path, entry: dict[str, str], options: Sequence[str], catboost: bool
+) -> tuple[Result, Floats]:
+    """The result on one set, and the seconds that its five trainings took, and CatBoost's."""
+    roles = Roles(entry["target"], entry["task"], tuple(entry["ignore"].split()))
+    named = [f"--target={roles.target}", f"--task={roles.task}"]
+    named += [f"--ignore={column}" for column in roles.ignore]
+    scores, leaves, seconds = [], [], np.zeros(1 + catboost)
     for training, test in _folds(real / entry["file"]):
         start = time.perf_counter()
-        model = train(training, *roles, *options)
-        seconds += time.perf_counter() - start
+        model = train(training, *named, *options)
+        seconds[0] += time.perf_counter() - start
+        if catboost:
+            seconds[1] += _catboost_seconds(training, roles)
         scores.append(100 * held_out_score(model, test))
         leaves.append(sum(tree.leaves for tree in model.ensemble.trees))
     return Result(statistics.mean(scores), statistics.mean(leaves)), seconds
+
+
+def _catboost_seconds(training: Path, roles: Roles) -> float:
+    """Its fit alone, on the columns that treecli reads; treecli's time includes the reading."""
+    table = read_training([str(training)], ReadOptions(), roles)
+    arrays = training.with_suffix(".npz")
+    is_category = [column.kind == "category" for column in table.schema.features]
+    np.savez(arrays, features=table.features, target=table.target, is_category=is_category)
+    command = [peer_python(), PEER_SCRIPTS / "cat_boost_default.py", arrays, roles.task]
+    return float(subprocess.check_output(command))
 
 
 def _folds(path: Path) -> Iterator[tuple[Path, Path]]:

@@ -15,7 +15,7 @@ def train(job: Job, features: pd.DataFrame, target: pd.Series) -> None:
         # YDF counts the root as depth 1.
         "max_depth": job.depth + 1 if job.depth else -1,
         "min_examples": 1,
-        "sorting_strategy": job.variant or "PRESORT",
+        "sorting_strategy": "PRESORT",
         "num_threads": THREADS,
     }
     if job.action == "tree":
