@@ -50,7 +50,7 @@ TREE_FAULTS = [
     ("value", with_cell(-1, np.inf), "not finite"),
     ("impurity", with_cell(1, -1e308), "too large"),
     ("rows", with_cell(1, 1e300), "too large"),
-    ("ids", with_cell(1, 1), "do not ascend"),
+    ("ids", with_cell(1, 0), "do not ascend"),
     ("surrogates.node", with_cell(-1, 1000), "belongs to no node"),
     ("surrogates.node", with_cell(0, -1), "belongs to no node"),
     ("surrogates.node", lambda nodes: nodes[::-1], "belongs to no node"),
