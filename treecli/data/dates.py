@@ -19,7 +19,7 @@ from treecli.data.cells import (
     time_of_day,
 )
 from treecli.data.texts import Texts, factorize
-from treecli.data.wording import quoted
+from treecli.data.wording import na_option, quoted
 from treecli.errors import TreecliError
 
 _DAY_PARTS = re.compile(
@@ -174,7 +174,7 @@ def find_dates(
             return None
         problem = (
             f"is not a date like the others ({best[0]}); correct it, or give --date-format, "
-            f"--na {quoted(texts.first_row(unread)[1])} or --categorical {quoted(name)}"
+            f"{na_option(texts.first_row(unread)[1])} or --categorical {quoted(name)}"
         )
         raise texts.error(unread, name, place, problem)
     best = [each for each in best if each in settled] or _rivals(best, readings)

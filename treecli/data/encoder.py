@@ -20,7 +20,7 @@ from treecli.data.records import Block, Layout
 from treecli.data.schema import UNSEEN, Column, Schema, Spelling
 from treecli.data.source import Source
 from treecli.data.texts import Cells, Texts, without_markers
-from treecli.data.wording import quoted
+from treecli.data.wording import na_option, quoted
 from treecli.errors import TreecliError, UsageError
 
 
@@ -102,9 +102,7 @@ class ColumnEncoder:
                 f"or --decimal '{self.spelling.decimal}' if '{other}' marks thousands"
             )
         else:
-            problem = (
-                f"is not a number; correct it, or give --na {quoted(text)} if it means missing"
-            )
+            problem = f"is not a number; correct it, or give {na_option(text)} if it means missing"
         return f"{place}, column {quoted(self.column.name)}: {quoted(text)} {problem}"
 
 

@@ -15,3 +15,8 @@ def listed(texts: Sequence[str], most: int = 5) -> str:
     """`'a', 'b' and 3 more`."""
     shown = ", ".join(map(quoted, texts[:most]))
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+
+
+def na_option(text: str) -> str:
+    """The option that makes a cell missing. One with digits is hardly the marker to suggest."""
+    return "--na MARKER" if any(map(str.isdigit, text)) else f"--na {quoted(text)}"

@@ -8,7 +8,7 @@ import numpy as np
 
 from treecli.arrays import Flags
 from treecli.data.texts import Texts, factorize
-from treecli.data.wording import listed, quoted
+from treecli.data.wording import listed, na_option, quoted
 
 _MOST_MIXED_CATEGORIES = 20
 _LEAST_WORD_SHARE = 0.05
@@ -39,12 +39,12 @@ def judge_words(
     many = distinct > _MOST_MIXED_CATEGORIES
     few_words = word_cells < _LEAST_WORD_SHARE * cells
     others = f"--categorical {quoted(name)} or --ignore {quoted(name)}"
-    first = quoted(texts.first_row(words)[1])
+    na = na_option(texts.first_row(words)[1])
 
     # "36 months" and "60 months" are levels, but values that hardly repeat are measurements.
     if many or (distinct > 2 and 2 * distinct > cells):
         if word_cells < cells and texts.shaped_like(re.compile(_MISWRITTEN))[words].all():
-            problem = f"is not a plain, finite number; correct it, or give --na {first}, {others}"
+            problem = f"is not a plain, finite number; correct it, or give {na}, {others}"
             raise texts.error(words, name, place, problem)
         unit, with_unit = _commonest_unit(texts, words)
         if not few_words and 2 * counts[with_unit].sum() > (word_cells if many else cells):
@@ -56,10 +56,10 @@ def judge_words(
     if many and few_words:
         problem = (
             f"is not a number, though {cells - word_cells:,} of {cells:,} cells are (words: "
-            f"{listed(kinds, 3)}); correct it, or give --na {first}, {others}"
+            f"{listed(kinds, 3)}); correct it, or give {na}, {others}"
         )
         raise texts.error(words, name, place, problem)
-    remedy = f" If {first} means missing, give --na {first}." if many and len(kinds) <= 3 else ""
+    remedy = f" If they mean missing, give {na}." if many and len(kinds) <= 3 else ""
     return f"{quoted(name)} mixes numbers and words ({listed(kinds, 3)}), so it is text.{remedy}"
 
 
