@@ -10,24 +10,26 @@ import pandas as pd
 from tests.programs import TREECLI, run
 from treecli.model.storage.envelope import VERSION
 
-CLASSES = "-t plan --ignore spend"
-NUMBERS = "-t spend --ignore plan"
-KINDS = {
-    "cart": f"{CLASSES} --max-leaves 6",
-    "regression": NUMBERS,
-    "c45": f"{CLASSES} --algorithm c45",
-    "surrogates": f"{CLASSES} --missing surrogate --max-depth 3",
-    "costs": f"{CLASSES} --class-weight balanced --cost pro:free=4 --max-depth 3",
-    "forest": f"{CLASSES} --model forest --trees 3 --max-depth 3",
-    "adaboost": f"{CLASSES} --model adaboost --trees 4",
-    "boost": f"{CLASSES} --model boost --trees 3 --max-leaves 4",
-    "sum": f"{NUMBERS} --model sum --max-splits 5",
+CLASSES = "train training.csv -t plan --ignore spend"
+NUMBERS = "train training.csv -t spend --ignore plan"
+# Each command is followed by the name of its model.
+COMMANDS = {
+    "cart": f"{CLASSES} --max-leaves 6 -o",
+    "regression": f"{NUMBERS} -o",
+    "c45": f"{CLASSES} --algorithm c45 -o",
+    "rule-list": "rules c45.joblib --simplify training.csv --save",
+    "surrogates": f"{CLASSES} --missing surrogate --max-depth 3 -o",
+    "costs": f"{CLASSES} --class-weight balanced --cost pro:free=4 --max-depth 3 -o",
+    "forest": f"{CLASSES} --model forest --trees 3 --max-depth 3 -o",
+    "adaboost": f"{CLASSES} --model adaboost --trees 4 -o",
+    "boost": f"{CLASSES} --model boost --trees 3 --max-leaves 4 -o",
+    "sum": f"{NUMBERS} --model sum --max-splits 5 -o",
 }
 
 
-def predictions(model, options):
+def predictions(model, command):
     """What `predict` prints for the rows that stand beside a saved model."""
-    chances = ["--proba"] if options.startswith(CLASSES) else []
+    chances = [] if command.startswith(NUMBERS) else ["--proba"]
     return run(TREECLI, "predict", model, model.with_name("rows.csv"), "--bare", *chances)
 
 
@@ -59,12 +61,10 @@ def main():
     customers(300, regions).to_csv(training, index=False)
     customers(25, [*regions, "unseen"]).to_csv(folder / "rows.csv", index=False)
     failures = []
-    for name, options in KINDS.items():
+    for name, command in COMMANDS.items():
         model = folder / f"{name}.joblib"
-        done = run(
-            TREECLI, "train", training.name, *options.split(), "-o", model.name, folder=folder
-        )
-        if done.returncode == 0 and (done := predictions(model, options)).returncode == 0:
+        done = run(TREECLI, *command.split(), model.name, folder=folder)
+        if done.returncode == 0 and (done := predictions(model, command)).returncode == 0:
             model.with_suffix(".csv").write_text(done.stdout, encoding="utf-8")
         else:
             failures.append(f"{name}: {done.stderr.strip().splitlines()[-1]}")

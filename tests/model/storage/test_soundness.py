@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from tests.model_files import changed, furnished_model, sealed, with_cell
+from tests.programs import ROOT
 from tests.random_models import NUMBER, random_ensemble, random_model
+from treecli.engine.tree import SPREAD
 from treecli.errors import TreecliError
 from treecli.model.model import Model
 from treecli.model.storage import load_model, save_model
@@ -130,6 +132,19 @@ def test_a_fault_in_one_tree_of_many_is_refused(tmp_path, path, change, fault):
 @pytest.mark.parametrize(("path", "change", "fault"), MODEL_FAULTS)
 def test_a_model_whose_parts_disagree_is_refused(tmp_path, path, change, fault):
     assert_refused(tmp_path, changed(MODEL, path, change), fault)
+
+
+@pytest.mark.parametrize(
+    ("path", "change", "fault"),
+    [
+        ("ensemble.trees.0.value", np.ones_like, "no single outcome"),
+        ("ensemble.trees.0.missing", with_cell(0, SPREAD), "no single outcome"),
+        ("options.model", lambda _: "forest", "not the rule list"),
+    ],
+)
+def test_a_fault_in_a_rule_list_is_refused(tmp_path, path, change, fault):
+    rules = load_model(str(ROOT / "tests/saved_models/format-1/rule-list.joblib"))
+    assert_refused(tmp_path, changed(rules, path, change), fault)
 
 
 def test_a_row_cannot_be_spread_among_children_without_weight(tmp_path):
