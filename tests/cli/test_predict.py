@@ -203,6 +203,13 @@ def test_later_dates_are_scored_without_notice():
     assert "--date-format" in predict("d / 01/25/2021").stderr
 
 
+def test_a_given_date_format_replaces_only_those_that_look_like_it():
+    train("d,e,y / 25/01/2021,1 Jan 2021,p / 27/01/2021,1 Jan 2021,q / 25/01/2021,9 Jan 2021,q")
+    option = "--date-format=%m/%d/%Y"
+    assert predictions("d,e / 01/25/2021,1 Jan 2021", option) == ["p"]
+    assert predict("d,e / 25/01/2021,1 Jan 2021", option).exit_code == 1
+
+
 def test_numbers_are_read_and_written_with_the_mark_of_training():
     train("x;y / 1,5;0,25 / 2,5;7,5 / 3,5;8")
     assert predict("x / 1,25").stdout == "x;prediction\n1,25;0,25\n"

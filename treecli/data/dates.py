@@ -1,7 +1,7 @@
 """Find the format of a column of dates, and read many dates at once."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from functools import partial
 
@@ -50,9 +50,13 @@ class AmbiguousDatesError(TreecliError):
     """Every date in a column can be read in two ways."""
 
 
-def read_dates(texts: Texts, date_format: str) -> Floats:
-    """`cells.read_date` for each value, with NaN for None."""
-    return _DateParts(texts).read(date_format)
+def read_dates(texts: Texts, formats: Sequence[str]) -> Floats:
+    """`cells.read_date` for each value, by the first format that reads it; NaN if none does."""
+    parts = _DateParts(texts)
+    seconds = np.full(len(texts.values), np.nan)
+    for date_format in formats:
+        seconds = np.where(np.isnan(seconds), parts.read(date_format), seconds)
+    return seconds
 
 
 class _DateParts:

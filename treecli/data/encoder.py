@@ -1,5 +1,6 @@
 """Turn new cells into a model's features, by what training stored and nothing else."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
@@ -47,9 +48,15 @@ class Encoded:
 class ColumnEncoder:
     """`cells.read_cell` for many cells of one column."""
 
-    def __init__(self, column: Column, spelling: Spelling) -> None:
+    def __init__(self, column: Column, spelling: Spelling, date_format: str | None = None) -> None:
         self.column = column
         self.spelling = spelling
+        self._date_formats = [column.date_format]
+        if date_format and column.date_format != CLOCK:
+            # The stored format still serves columns that look different, but %d/%m never backs
+            # up %m/%d.
+            alike = _look(date_format) == _look(column.date_format)
+            self._date_formats = [date_format] if alike else [date_format, column.date_format]
         self._as_text = column.kind == "category" and not column.numeric
         self._missing = missing_keys(spelling, text=self._as_text, keep_case=column.keep_case)
         keys = [key(c, column.keep_case) if self._as_text else float(c) for c in column.categories]
@@ -68,7 +75,7 @@ class ColumnEncoder:
             values = self._look_up(cells.keys(column.keep_case))
         elif column.kind == "date":
             missing = cells.among(self._missing)
-            seconds = read_dates(cells, column.date_format)
+            seconds = read_dates(cells, self._date_formats)
             values = np.where(missing, np.nan, seconds // column.step * column.step)
             unreadable = np.isnan(values) & ~missing
         elif column.kind == "category":
@@ -92,7 +99,7 @@ class ColumnEncoder:
         if self.column.kind == "date":
             kind = "time" if self.column.date_format == CLOCK else "date"
             problem = (
-                f"is not a {kind} written as {self.column.date_format}; correct it, "
+                f"is not a {kind} written as {self._date_formats[0]}; correct it, "
                 "or give --date-format or --na"
             )
         elif read_number(text, other) is not None:
@@ -106,6 +113,11 @@ class ColumnEncoder:
         return f"{place}, column {quoted(self.column.name)}: {quoted(text)} {problem}"
 
 
+def _look(date_format: str) -> str:
+    """The day's part of a format, without the order of its numbers."""
+    return re.sub("%[dmyY]", "0", re.split("[ T,]*%[HI]", date_format)[0])
+
+
 def column_encoders(
     columns: Sequence[Column], schema: Schema, reading: ReadOptions
 ) -> list[ColumnEncoder]:
@@ -115,15 +127,7 @@ def column_encoders(
     spelling = replace(schema.spelling, na=reading.na or schema.spelling.na)
     if reading.decimal:
         spelling = replace(spelling, decimal="," if reading.decimal == "," else ".", grouped=True)
-    return [
-        ColumnEncoder(
-            replace(column, date_format=reading.date_format)
-            if reading.date_format and column.date_format not in ("", CLOCK)
-            else column,
-            spelling,
-        )
-        for column in columns
-    ]
+    return [ColumnEncoder(column, spelling, reading.date_format) for column in columns]
 
 
 def model_layout(

@@ -18,7 +18,7 @@ from treecli.data.wording import counted
 from treecli.errors import TreecliError
 
 DELIMITERS = ",;\t|"
-_SAMPLE_RECORDS = 100
+_SAMPLE_RECORDS = 60
 _SAMPLE_BYTES = 1 << 18
 _SEP_LINE = re.compile(rb'"?sep=([^\w"\r\n\x00\x80-\xff])"?\1*[ ]*(?:\r\n|\r|\n)', re.IGNORECASE)
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
