@@ -1,3 +1,20 @@
-"""Decision trees on CSV files."""
+"""Decision trees on CSV files. `train`, `load` and `Model` are the Python interface."""
 
+from typing import TYPE_CHECKING, Any
+
+from treecli.errors import TreecliError, UsageError
+
+if TYPE_CHECKING:
+    from treecli.api import Model, load, train
+
+__all__ = ["Model", "TreecliError", "UsageError", "load", "train"]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, since `treecli --help` must not wait for numpy and pandas.
+    if name not in __all__:
+        raise AttributeError(f"module 'treecli' has no attribute '{name}'")
+    from treecli import api
+
+    return getattr(api, name)
