@@ -61,14 +61,24 @@ def test_losses_along_the_path_are_those_of_each_pruned_tree(classes, options):
     held = random_table(1, 90, classes, weighted=True)
     targets = Targets(held.target, classes, held.weights)
     sums = path_sums(path, path.typical_alphas, held.features, targets, Judge(), [path.tree.value])
-    losses = mean_losses(sums[0], targets)
+    losses = mean_losses(sums, targets, np.zeros(90, int))
     for place, alpha in enumerate(path.alphas):
         outputs = Ensemble.averaging(path.prune(alpha)).outputs(held.features)
         truth = np.eye(classes)[targets.labels] if classes else held.target[:, None]
         each = ((outputs - truth) ** 2).sum(axis=1)
-        mean = np.average(each, weights=held.weights)
-        error = np.linalg.norm(held.weights * (each - mean)) / held.weights.sum()
-        assert (losses.loss[place], losses.loss_error[place]) == pytest.approx((mean, error))
+        assert losses.loss[place] == pytest.approx(np.average(each, weights=held.weights))
+        missed = misses(path.prune(alpha), held)
+        mean = np.average(missed, weights=held.weights)
+        error = np.linalg.norm(held.weights * (missed - mean)) / held.weights.sum()
+        assert (losses.miss[place], losses.miss_error[place]) == pytest.approx((mean, error))
+
+
+def test_a_trees_gap_to_the_best_has_the_standard_error_of_its_gaps_in_the_folds():
+    by_fold = np.array([[5.0, 4.0], [9.0, 6.0], [1.0, 2.0]])
+    sums = np.zeros((3, 2, 5))
+    sums[..., 0] = by_fold
+    losses = mean_losses(sums, Targets(np.zeros(3), 0), np.arange(3))
+    assert losses.loss_error == pytest.approx([np.std([1, 3, -1], ddof=1) / np.sqrt(3), 0])
 
 
 @pytest.mark.parametrize(("classes", "options"), KINDS, ids=str)

@@ -61,7 +61,7 @@ def test_the_chosen_size_is_the_smallest_within_one_standard_error():
     model, best = fitted(table), fitted(table, select="best")
     sizes, row = model.pruning, model.pruning.loss.argmin()
     assert best.tree.leaves == sizes.leaves[row]
-    within = sizes.loss <= sizes.loss[row] + sizes.loss_error[row]
+    within = sizes.loss <= sizes.loss[row] + sizes.loss_error
     assert model.tree.leaves == sizes.leaves[within].min() == sizes.leaves[sizes.chosen]
     assert model.score.value == sizes.score[sizes.chosen]
 

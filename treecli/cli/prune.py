@@ -9,7 +9,7 @@ from treecli.cli.saving import print_json, print_report, saving_options
 from treecli.cli.training_options import LEARNING, choice
 from treecli.errors import UsageError
 from treecli.files import STANDARD_STREAM, is_stream
-from treecli.model.options import PruneMethod, PruneOptions, Selection
+from treecli.model.options import PruneMethod, PruneOptions
 
 if TYPE_CHECKING:
     from treecli.data.options import ReadOptions
@@ -33,15 +33,11 @@ Examples:
     "--max-leaves", type=int, metavar="N", help="The largest pruning of at most N leaves."
 )
 @click.option("--alpha", **LEARNING["--alpha"])
-@click.option(
-    "--select",
-    type=choice(Selection),
-    help="The smallest tree within one standard error of the best, or the best.  "
-    "[default: one-se; best on DATA]",
-)
+@click.option("--select", **LEARNING["--select"])
 @click.option("--prune-cost", **LEARNING["--prune-cost"])
 @click.option("--confidence", **LEARNING["--confidence"])
 @click.option("--node", type=int, multiple=True, metavar="ID", help="Make it a leaf. Repeatable.")
+@click.option("--trees", type=int, metavar="N", help="Keep an ensemble's first N trees, or rounds.")
 @click.option("--table", is_flag=True, help="List and plot the sizes. Alone, it saves nothing.")
 @click.option(
     "-o",
@@ -81,7 +77,8 @@ def prune(
     from treecli.render import pruning_report, report
 
     model, rows, saved = load_model(source), None, None
-    pruning.require_single_tree(model)
+    if table:
+        pruning.require_single_tree(model)
     if not only_looks:
         stem = "model" if source == STANDARD_STREAM or is_stream(source) else source
         output = output or f"{stem.removesuffix('.joblib')}.pruned.joblib"

@@ -42,6 +42,12 @@ def _strength(_context: Any, _option: Any, text: str | None) -> float | str | No
     return text if text in (None, "auto") else _number(text, "auto or a number")
 
 
+def _features(_context: Any, _option: Any, text: str | None) -> float | str | None:
+    if text is None or text.lower() in ("sqrt", "log2", "all"):
+        return text and text.lower()
+    return int(text) if text.isdecimal() else _number(text, "sqrt, log2, all, a count or a share")
+
+
 def _count(text: str) -> dict[str, Any]:
     return {"type": int, "metavar": "N", "help": text}
 
@@ -67,6 +73,10 @@ _ROLES: dict[str, dict[str, Any]] = {
 }
 
 LEARNING: dict[str, dict[str, Any]] = {
+    "--model": {
+        "type": choice(choices.Learner),
+        "help": "One tree, or a way to combine many.  [default: tree]",
+    },
     "--algorithm": {
         "type": choice(choices.Algorithm),
         "help": "The kind of tree, as a set of defaults.  [default: cart]",
@@ -79,11 +89,15 @@ LEARNING: dict[str, dict[str, Any]] = {
         "type": choice(choices.Missing),
         "help": "Where missing cells go.  [default: learn; fractional for c45]",
     },
+    "--bins": _count(
+        "Cut each column into at most N bins; 0 for exact splits.  [default: 0; 255 for ensembles]"
+    ),
     "--max-depth": _count("At most N splits from the root to a leaf."),
     "--max-leaves": _count("At most N leaves, grown best first."),
     "--min-samples-split": _count("Split only nodes of at least N rows.  [default: 2]"),
     "--min-samples-leaf": _count(
-        "At least N rows in each leaf.  [default: 1; 3 when --prune auto picks the size; 2 for c45]"
+        "At least N rows in each leaf.  [default: 1; 2 for c45; when --prune auto picks the size, "
+        "2 for classes and 5 for regression]"
     ),
     "--min-impurity-decrease": _amount("D", "Split only where the mean impurity falls by D."),
     "--prune": {
@@ -103,7 +117,10 @@ LEARNING: dict[str, dict[str, Any]] = {
         "[default: one-se]",
     },
     "--confidence": _amount("C", "Pessimistic pruning's level; less prunes more.  [default: 0.25]"),
-    "--holdout": _amount("SHARE", "The rows set aside for reduced-error pruning.  [default: 1/3]"),
+    "--holdout": _amount(
+        "SHARE",
+        "The rows set aside.  [default: 1/3 for reduced-error pruning, 0.1 for early stopping]",
+    ),
     "--shrink": {
         "metavar": "auto|N",
         "callback": _strength,
@@ -120,6 +137,27 @@ LEARNING: dict[str, dict[str, Any]] = {
         "multiple": True,
         "callback": _costs,
         "help": "What one mistake costs; the others cost 1. Repeatable.",
+    },
+    "--trees": _count(
+        "Trees in an ensemble; for boosting, rounds.  "
+        "[default: 100; at most 1000 with early stopping]"
+    ),
+    "--max-features": {
+        "metavar": "N|SHARE|sqrt|log2|all",
+        "callback": _features,
+        "help": "The columns drawn for each split.  [default: for a forest, sqrt for classes and "
+        "0.4 for regression]",
+    },
+    "--learning-rate": _amount("RATE", "How much of each boosted tree is added."),
+    "--subsample": _amount("SHARE", "The rows drawn for each tree."),
+    "--l2": _amount("L", "Boosting's penalty on the squares of leaf values.  [default: 1]"),
+    "--early-stopping/--no-early-stopping": {
+        "default": None,
+        "help": "Stop boosting when held-out rows no longer gain.  [default: from 100 rows up]",
+    },
+    "--loss": {
+        "type": choice(choices.Loss),
+        "help": "What boosting reduces.  [default: squared, logistic or softmax, by the target]",
     },
     "--cv": {
         **_count("Folds of cross-validation; 0 for none.  [default: 10; 5 over 100,000 rows]"),

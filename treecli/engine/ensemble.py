@@ -10,6 +10,8 @@ from treecli.engine.rule_list import first_values
 from treecli.engine.tree import Tree
 
 Link = Literal["identity", "logistic", "softmax", "first"]
+# So many rows pass through one tree before the next is fetched.
+_BLOCK_ROWS = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,11 @@ class Ensemble:
         outputs = trees[0].value.shape[1]
         return cls(trees, np.zeros(outputs), np.zeros(len(trees), np.int32), float(len(trees)))
 
+    @property
+    def rounds(self) -> int:
+        """The number of trees, where a round of one tree for each class counts once."""
+        return int(np.count_nonzero(self.first_output == 0))
+
     def used_columns(self) -> Ints:
         return np.unique(np.concatenate([tree.used_columns() for tree in self.trees]))
 
@@ -45,8 +52,13 @@ class Ensemble:
             add_values(tree, features, sums[:, first : first + tree.value.shape[1]])
         return sums / self.divisor
 
-    def outputs(self, features: Floats) -> Floats:
+    def outputs(self, features: Floats, jobs: int = 1) -> Floats:
         """(rows, classes) probabilities, or (rows, 1) numbers."""
+        if features.shape[1] > _BLOCK_ROWS:
+            from treecli.engine.threads import in_threads
+
+            blocks = np.array_split(features, -(-features.shape[1] // _BLOCK_ROWS), axis=1)
+            return np.concatenate(in_threads(self.outputs, blocks, jobs))
         if self.link == "first":
             return first_values(self.trees, features)
         return apply_link(self.link, self.sums(features))

@@ -7,22 +7,29 @@ from treecli.engine.growth import build_tree, run_growth
 from treecli.engine.inputs import Layout, Rules, Targets
 from treecli.engine.kernels.exact import ExactSearch
 from treecli.engine.kernels.medians import MedianSearch
+from treecli.engine.kernels.search import Search
 from treecli.engine.kernels.sorting import select_rows, sort_column
 from treecli.engine.kernels.team import Team
+from treecli.engine.planter import Grown, Planter
 from treecli.engine.progress import Progress, unreported
+from treecli.engine.routing import stops
 from treecli.engine.threads import in_threads
 from treecli.engine.thresholds import between
-from treecli.engine.tree import Tree
 
 # Below this many rows, a column is done before another thread could start on it.
 _ROWS_WORTH_THREADS = 10_000
 
 
 class SortedColumns:
-    """Features (columns, rows) and their order, which every tree grown from them shares."""
+    """Features (columns, rows) and their order, which every tree grown from them shares.
 
-    def __init__(self, features: Floats, layout: Layout, jobs: int = 1) -> None:
-        self.features, self.layout = features, layout
+    If only `one_tree` will be grown, it uses up the order instead of copying it.
+    """
+
+    def __init__(
+        self, features: Floats, layout: Layout, jobs: int = 1, one_tree: bool = False
+    ) -> None:
+        self.features, self.layout, self._one_tree = features, layout, one_tree
         self._entries = np.empty(features.shape, np.uint64)
         in_threads(
             lambda c: sort_column(features[c], layout.categories[c] > 0, self._entries[c]),
@@ -30,35 +37,35 @@ class SortedColumns:
             self._column_jobs(jobs),
         )
 
-    def grow(
-        self,
-        targets: Targets,
-        rules: Rules,
-        *,
-        kept: Flags | None = None,
-        seed: int = 0,
-        jobs: int = 1,
-        progress: Progress = unreported,
-        last: bool = False,
-    ) -> Tree:
-        """Grow on the `kept` rows. The `last` tree uses up the order instead of copying it."""
-        entries = self._entries_of(kept, jobs, last)
+    def planter(self, rules: Rules, classes: int, team: Team) -> Planter:
+        def plant(
+            targets: Targets,
+            kept: Flags | None = None,
+            seed: int = 0,
+            progress: Progress = unreported,
+        ) -> Grown:
+            if targets.are_terms and targets.weights is not None:
+                targets = Targets(targets.values / targets.weights, 0, targets.weights)
+            tables = run_growth(self._search(rules, targets, kept, team), rules, seed, progress)
+            tree = build_tree(tables, classes, self._thresholds)
+            return Grown(tree, lambda: stops(tree, self.features))
+
+        return plant
+
+    def _search(self, rules: Rules, targets: Targets, kept: Flags | None, team: Team) -> Search:
+        entries = self._entries_of(kept, team.size)
         members = np.arange(len(targets.values)) if kept is None else np.flatnonzero(kept)
         kind = ExactSearch
         if rules.criterion == "mae":
             kind, members = MedianSearch, members[targets.values[members].argsort(kind="stable")]
-        with Team(jobs) as team:
-            search = kind(self.layout, rules, targets, entries, members.view(np.uint64), team)
-            tables = run_growth(search, rules, seed, progress)
-        del search, entries
-        return build_tree(tables, targets.classes, self._thresholds)
+        return kind(self.layout, rules, targets, entries, members.view(np.uint64), team)
 
-    def _entries_of(self, kept: Flags | None, jobs: int, last: bool) -> np.ndarray:
+    def _entries_of(self, kept: Flags | None, jobs: int) -> np.ndarray:
         source = self._entries
-        if last:
+        if self._one_tree:
             del self._entries
         if kept is None:
-            return source if last else source.copy()
+            return source if self._one_tree else source.copy()
         entries = np.empty((len(source), np.count_nonzero(kept)), np.uint64)
         parts = np.linspace(0, len(source), self._column_jobs(jobs) + 1).astype(int)
         in_threads(

@@ -32,7 +32,7 @@ def run_growth(search: Search, rules: Rules, seed: int, progress: Progress = unr
 def build_tree(tables: Tables, classes: int, thresholds: Thresholds) -> Tree:
     stats = tables["stats"]
     size, weight = len(stats), stats[:, 1].copy()
-    value = stats[:, 2:] / weight[:, None]
+    value = stats[:, 2:] / weight[:, None].clip(1e-300)
     if not classes:
         value += tables["centre"][:, None]
     elif value.shape[1] < classes:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from treecli.arrays import Flags, Floats
+from treecli.arrays import Flags, Floats, Ints
 from treecli.engine.cost_complexity import Path
 from treecli.engine.inputs import Targets
 from treecli.engine.kernels.pruning import MEASURES, HeldOut
@@ -23,12 +23,12 @@ class Judge:
 
 @dataclass(frozen=True, eq=False)
 class Losses:
-    """Weighted means over held-out rows, one for each pruning, with their standard errors.
+    """Weighted means over held-out rows, one for each pruning.
 
-    `loss` is the Brier score (the cost, where costs are given), or the squared or absolute error.
-    `miss` is the error rate or the squared error.
-    `cost` is what a pruning is chosen by on a validation file: the cost of the
-    errors for classes, and `loss` for numbers.
+    - `loss`: the Brier score (the cost, where costs are given), or the squared or absolute error.
+    - `loss_error`: the standard error of its gap to the least loss.
+    - `miss`, `miss_error`: the error rate or the squared error, and its standard error.
+    - `cost`: the cost of the errors for classes, and `loss` for numbers.
     """
 
     loss: Floats
@@ -66,25 +66,31 @@ def path_sums(
     return np.cumsum(changes, axis=1)[:, np.searchsorted(ascending, alphas)]
 
 
-def mean_losses(sums: Floats, targets: Targets) -> Losses:
-    """From `path_sums`, added over folds that together hold all of `targets`."""
+def mean_losses(sums: Floats, targets: Targets, folds: Ints) -> Losses:
+    """From the `path_sums` of each fold, stacked. `folds` gives each target's fold."""
     weights = np.ones(len(targets.values)) if targets.weights is None else targets.weights
-    total, squares = weights.sum(), np.square(weights).sum()
+    total = weights.sum()
+    loss, cost, miss, weighted_miss, miss_squares = np.moveaxis(sums.sum(axis=0) / total, -1, 0)
+    scatter = miss_squares - 2 * miss * weighted_miss + miss**2 * np.square(weights).sum() / total
 
-    def mean_and_error(first: int) -> tuple[Floats, Floats]:
-        mean = np.maximum(sums[..., first] / total, 0.0)
-        scatter = sums[..., first + 2] - 2 * mean * sums[..., first + 1] + mean**2 * squares
-        return mean, np.sqrt(np.maximum(scatter, 0.0)) / total
+    # Hard rows are hard for every tree, so trees are compared fold by fold.
+    by_fold = sums[..., 0].reshape(len(sums), -1)
+    gaps = by_fold - by_fold[:, [loss.argmin()]]
+    gaps -= np.outer(np.bincount(folds, weights, len(sums)) / total, gaps.sum(axis=0))
+    gap_error = np.sqrt(np.square(gaps).sum(axis=0) * len(sums) / max(len(sums) - 1, 1)) / total
+    return Losses(
+        loss.clip(0),
+        gap_error.reshape(loss.shape),
+        miss.clip(0),
+        np.sqrt(scatter.clip(0) / total),
+        cost.clip(0),
+    )
 
-    return Losses(*mean_and_error(0), *mean_and_error(3), np.maximum(sums[..., 6] / total, 0.0))
 
-
-def choose_size(losses: Losses, one_standard_error: bool) -> int:
-    """The first of (tables of values, trees by size) to have the least loss, or to be near it."""
-    best = np.unravel_index(losses.loss.argmin(), losses.loss.shape)
-    margin = losses.loss_error[best] if one_standard_error else 0.0
-    bar = losses.loss[best] + margin + 1e-12 * losses.loss[0, 0]
-    return int((losses.loss <= bar).any(axis=0).argmax())
+def choose_size(loss: Floats, margin: Floats | float) -> int:
+    """The first tree, from the smallest, whose loss is within its margin of the least."""
+    near = loss <= loss.min() + margin + 1e-12 * loss.max()
+    return int(np.atleast_2d(near).any(axis=0).argmax())
 
 
 def reduce_error(tree: Tree, features: Floats, targets: Targets, judge: Judge) -> Flags:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from treecli.arrays import Flags, Floats, Ints
+from treecli.arrays import Flags, Floats, Ints, Longs
 
 # Past these counts, a column has enough categories to fit noise: 32, or a third of the rows.
 MANY_CATEGORIES = 32
@@ -34,17 +34,26 @@ class Layout:
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """Class codes below `classes`, or numbers if that is 0, with positive weights."""
+    """Class codes below `classes`, or numbers if that is 0, with positive weights.
+
+    Under boosting the values `are_terms`: already multiplied by their weights. They are `bounded`
+    if both come from probabilities alone.
+    """
 
     values: Floats
     classes: int
     weights: Floats | None = None
+    are_terms: bool = False
+    bounded: bool = False
 
     @cached_property
     def labels(self) -> Ints:
         return self.values.astype(np.int32)
 
-    def take(self, rows: Flags | slice | Ints) -> "Targets":
+    def reweighted(self, weights: Floats) -> "Targets":
+        return Targets(self.values, self.classes, weights)
+
+    def take(self, rows: Flags | slice | Ints | Longs) -> "Targets":
         weights = None if self.weights is None else self.weights[rows]
         return Targets(self.values[rows], self.classes, weights)
 

@@ -50,3 +50,11 @@ def hold_out(seed: int, rows: int, share: float) -> Flags:
     held = np.zeros(rows, np.bool_)
     held[starts[:-1] + offsets.astype(np.int64)] = True
     return held
+
+
+def split_off(seed: int, rows: int, kept: Flags | None, share: float) -> tuple[Flags, Flags]:
+    """The `kept` rows, or all, parted into those to learn from and those held out."""
+    kept = np.ones(rows, np.bool_) if kept is None else kept
+    held = kept.copy()
+    held[kept] = hold_out(seed, int(np.count_nonzero(kept)), share)
+    return kept & ~held, held

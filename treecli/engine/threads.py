@@ -1,7 +1,7 @@
 """Spread independent pieces of work over threads. Kernels and numpy release the GIL."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -16,11 +16,18 @@ def usable_cores() -> int:
 
 
 def in_threads(work: Callable[[Piece], Result], pieces: Iterable[Piece], jobs: int) -> list[Result]:
+    return list(each_in_threads(work, pieces, jobs))
+
+
+def each_in_threads(
+    work: Callable[[Piece], Result], pieces: Iterable[Piece], jobs: int
+) -> Iterator[Result]:
     """The results in order. A failure or interruption cancels the pieces not yet begun."""
     if jobs == 1:
-        return [work(piece) for piece in pieces]
+        yield from map(work, pieces)
+        return
     pool = ThreadPoolExecutor(jobs)
     try:
-        return list(pool.map(work, pieces))
+        yield from pool.map(work, pieces)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -1,5 +1,6 @@
 """Notes on a trained model that a user would want without asking."""
 
+from treecli.engine.bins import MOST_NAMED_CATEGORIES
 from treecli.model.model import Model
 from treecli.model.problem import Problem
 from treecli.model.scores import class_shares
@@ -12,6 +13,12 @@ def advice(problem: Problem, model: Model) -> list[str]:
     notes = []
     if model.options.model == "tree" and model.tree.leaves == 1:
         notes.append(f"The tree is one leaf: {_why_one_leaf(problem, model)}.")
+    crowded = [c.name for c in model.schema.features if len(c.categories) > MOST_NAMED_CATEGORIES]
+    if model.options.bins and crowded:
+        notes.append(
+            f"In {', '.join(crowded)}, the categories past the commonest {MOST_NAMED_CATEGORIES} "
+            "share one bin. --bins 0 keeps them apart."
+        )
     targets = problem.targets
     if targets.classes > 1 and model.class_weights is None and model.costs is None:
         shares = class_shares(targets)

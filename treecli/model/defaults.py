@@ -4,9 +4,10 @@ import math
 from dataclasses import fields, replace
 from typing import get_args
 
-from treecli.data.schema import Task
+from treecli.data.schema import Schema, Task
 from treecli.errors import UsageError
 from treecli.model import options as choices
+from treecli.model.ensemble_defaults import LEARNERS_OF, check_ensemble, loss_task, resolve_ensemble
 from treecli.model.options import Criterion, Missing, Pruning, TrainOptions
 
 FEWEST_ROWS_TO_PRUNE = 50
@@ -20,6 +21,7 @@ _CHOICES = {
     "prune": choices.Pruning,
     "prune_cost": choices.PruneCost,
     "select": choices.Selection,
+    "loss": choices.Loss,
 }
 _RANGES = {
     "max_depth": (0, math.inf),
@@ -32,6 +34,11 @@ _RANGES = {
     "confidence": (1e-9, 0.5),
     "holdout": (0.01, 0.5),
     "cv": (0, 1000),
+    "bins": (0, 255),
+    "trees": (1, 100_000),
+    "learning_rate": (1e-6, 2),
+    "subsample": (0.001, 1),
+    "l2": (0, 1e50),
 }
 # The options that belong to one way of pruning.
 PRUNING_OF: dict[str, Pruning] = {
@@ -69,12 +76,30 @@ def check(options: TrainOptions) -> None:
             raise UsageError(f"{flag(name)} must be one of {', '.join(get_args(_CHOICES[name]))}")
         if name in _RANGES and value != "auto":
             check_range(name, value)
+        learners = LEARNERS_OF.get(name, (options.model,))
+        if options.model not in learners and (name, value) != ("prune", "none"):
+            remedy = "; use --loss" if name == "criterion" else ""
+            raise UsageError(
+                f"{flag(name)} is for --model {', '.join(learners)}, not {options.model}{remedy}"
+            )
+    if options.bins == 1:
+        raise UsageError("--bins must be from 2 to 255, or 0 for exact splits")
+    if options.bins and (needing := _needing_exact_splits(options)):
+        raise UsageError(f"{needing} needs exact splits: use --bins 0")
     if options.cv == 1:
         raise UsageError("--cv needs at least 2 folds; 0 turns validation off")
     factors = options.class_weight.values() if isinstance(options.class_weight, dict) else ()
     if not all(1e-20 < factor < 1e20 for factor in (*factors, *options.cost.values())):
         raise UsageError("class weights and costs must be positive numbers")
-    _check_tree(options)
+    (_check_tree if options.model == "tree" else check_ensemble)(options)
+
+
+def _needing_exact_splits(options: TrainOptions) -> str | None:
+    if options.algorithm != "cart":
+        return f"--algorithm {options.algorithm}"
+    if options.missing not in (None, "learn"):
+        return f"--missing {options.missing}"
+    return "--criterion mae" if options.criterion == "mae" else None
 
 
 def _check_tree(options: TrainOptions) -> None:
@@ -110,6 +135,8 @@ def implied_task(options: TrainOptions, task: Task | None) -> Task | None:
             others = "mse or mae" if task == "regression" else "gini, entropy or gain-ratio"
             raise UsageError(f"--criterion {options.criterion} is for {implied}: use {others}")
         task = implied
+    if options.loss and not task:
+        task = loss_task(options.loss)
     if task == "regression":
         _check_regression(options, "")
     return task
@@ -117,6 +144,7 @@ def implied_task(options: TrainOptions, task: Task | None) -> Task | None:
 
 def _check_regression(options: TrainOptions, hint: str) -> None:
     refusals = {
+        "AdaBoost": options.model == "adaboost" and "--model boost",
         f"--algorithm {options.algorithm}": options.algorithm != "cart" and "--algorithm cart",
         "pessimistic pruning": _named_pruning(options) == "pessimistic" and "--prune reduced-error",
         "--prune-cost error": options.prune_cost == "error" and "--prune-cost impurity",
@@ -128,33 +156,48 @@ def _check_regression(options: TrainOptions, hint: str) -> None:
             raise UsageError(f"{what} is for classes, not for regression: use {remedy}{hint}")
 
 
-def resolve(options: TrainOptions, task: Task, rows: int) -> tuple[TrainOptions, list[str]]:
+def resolve(options: TrainOptions, schema: Schema, rows: int) -> tuple[TrainOptions, list[str]]:
     """The options with every default filled in, and notes on those that a user may not expect."""
     check(options)
-    if task == "regression":
+    if schema.task == "regression":
         _check_regression(options, ", or --task classification")
-    implied_task(options, task)
-    folds = options.cv
-    if folds is None:
-        folds = 10 if rows <= MOST_ROWS_FOR_TEN_FOLDS else 5
-    folds = min(folds, rows) if rows > 1 else 0
-    method, notes = _pruning(options, rows, folds)
-    by_validation = method == "cost-complexity" and options.alpha is None
-    c45 = options.algorithm == "c45"
-    missing: Missing = "fractional" if c45 else "learn"
-    criterion = "mse" if task == "regression" else _CRITERION_OF[options.algorithm]
-    least_leaf = 2 if c45 else 3 if by_validation and options.prune == "auto" else 1
+    implied_task(options, schema.task)
+    if options.model == "tree":
+        options, notes = _resolve_tree(options, schema.task, rows)
+    else:
+        options, notes = resolve_ensemble(options, len(schema.classes), rows, len(schema.features))
+    criterion = "mse" if schema.task == "regression" else _CRITERION_OF[options.algorithm]
+    missing: Missing = "fractional" if options.algorithm == "c45" else "learn"
+    bins = 0 if options.model == "tree" or _needing_exact_splits(options) else 255
     return replace(
         options,
         criterion=options.criterion or criterion,
         missing=options.missing or missing,
+        bins=bins if options.bins is None else options.bins,
         min_samples_split=options.min_samples_split or 2,
+        cv=options.cv and (min(options.cv, rows) if rows > 1 else 0),
+    ), notes
+
+
+def _resolve_tree(options: TrainOptions, task: Task, rows: int) -> tuple[TrainOptions, list[str]]:
+    folds = options.cv
+    if folds is None:
+        folds = 10 if rows <= MOST_ROWS_FOR_TEN_FOLDS else 5
+    method, notes = _pruning(options, rows, folds)
+    by_validation = method == "cost-complexity" and options.alpha is None
+    least_leaf = 2 if options.algorithm == "c45" else 1
+    if by_validation and options.prune == "auto":
+        # A leaf of one or two rows is noise that only hides the splits worth keeping.
+        least_leaf = 5 if task == "regression" else 2
+    return replace(
+        options,
         min_samples_leaf=options.min_samples_leaf or least_leaf,
         prune=method,
         prune_cost=options.prune_cost or "impurity",
         select=(options.select or "one-se") if by_validation else None,
         confidence=(options.confidence or 0.25) if method == "pessimistic" else None,
         holdout=(options.holdout or 1 / 3) if method == "reduced-error" else None,
+        shrink=None if rows < 2 else options.shrink,
         cv=folds,
     ), notes
 

@@ -7,6 +7,7 @@ from treecli.engine.progress import Progress, unreported
 from treecli.engine.threads import usable_cores
 from treecli.model.advice import advice
 from treecli.model.defaults import resolve
+from treecli.model.ensembles import fit_ensemble
 from treecli.model.model import Model
 from treecli.model.options import TrainOptions
 from treecli.model.problem import Problem
@@ -17,7 +18,7 @@ def fit(
     table: Table, options: TrainOptions, jobs: int | None = None, progress: Progress = unreported
 ) -> Model:
     """The model is the same for any number of `jobs`; by default every core is used."""
-    options, notes = resolve(options, table.schema.task, table.rows)
+    options, notes = resolve(options, table.schema, table.rows)
     problem = Problem(table, options, min(jobs or usable_cores(), 4 * usable_cores()))
-    model = fit_tree(problem, progress)
+    model = (fit_tree if options.model == "tree" else fit_ensemble)(problem, progress)
     return replace(model, notes=(*table.notes, *notes, *model.notes, *advice(problem, model)))

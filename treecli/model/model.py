@@ -9,7 +9,7 @@ from treecli.data.schema import Schema
 from treecli.engine.ensemble import Ensemble
 from treecli.engine.tree import Tree
 from treecli.model.options import TrainOptions
-from treecli.model.results import PruningTable, Score
+from treecli.model.results import Curve, PruningTable, Score
 
 # Probabilities this close are tied. Otherwise the order in which a sum was rounded would choose
 # between equally likely classes, and an exported model could choose differently.
@@ -30,6 +30,7 @@ class Model:
     rows: int
     score: Score | None = None
     pruning: PruningTable | None = None
+    curve: Curve | None = None
     class_weights: Floats | None = None
     costs: Floats | None = None
     notes: tuple[str, ...] = ()

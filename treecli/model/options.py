@@ -10,6 +10,7 @@ Missing = Literal["learn", "surrogate", "fractional"]
 Pruning = Literal["auto", "none", "cost-complexity", "reduced-error", "pessimistic"]
 PruneMethod = Literal["cost-complexity", "reduced-error", "pessimistic"]
 PruneCost = Literal["impurity", "error"]
+Loss = Literal["squared", "absolute", "logistic", "softmax"]
 Selection = Literal["one-se", "best"]
 
 
@@ -21,6 +22,7 @@ class TrainOptions:
     algorithm: Algorithm = "cart"
     criterion: Criterion | None = None
     missing: Missing | None = None
+    bins: int | None = None
     max_depth: int | None = None
     max_leaves: int | None = None
     min_samples_split: int | None = None
@@ -36,6 +38,13 @@ class TrainOptions:
     weight: str | None = None
     class_weight: dict[str, float] | Literal["balanced"] | None = None
     cost: dict[tuple[str, str], float] = field(default_factory=dict)
+    trees: int | None = None
+    max_features: int | float | str | None = None
+    learning_rate: float | None = None
+    subsample: float | None = None
+    l2: float | None = None
+    early_stopping: bool | None = None
+    loss: Loss | None = None
     cv: int | None = None
     seed: int = 0
 
@@ -51,3 +60,4 @@ class PruneOptions:
     prune_cost: PruneCost | None = None
     confidence: float | None = None
     node: tuple[int, ...] = ()
+    trees: int | None = None

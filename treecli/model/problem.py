@@ -8,9 +8,13 @@ import numpy as np
 from treecli.arrays import Floats
 from treecli.data.schema import Schema
 from treecli.data.table import Table
+from treecli.engine.bins import Bins
 from treecli.engine.ensemble import Ensemble
+from treecli.engine.exact import SortedColumns
 from treecli.engine.held_out import Judge
+from treecli.engine.histogram import BinnedColumns
 from treecli.engine.inputs import Layout, Rules, Targets
+from treecli.engine.planter import Columns
 from treecli.model import weighting
 from treecli.model.model import Model
 from treecli.model.options import TrainOptions
@@ -33,6 +37,8 @@ def rules_of(options: TrainOptions) -> Rules:
         min_samples_split=options.min_samples_split or 2,
         min_samples_leaf=options.min_samples_leaf or 1,
         min_impurity_decrease=options.min_impurity_decrease,
+        max_features=options.max_features if isinstance(options.max_features, int) else None,
+        l2=options.l2 or 0.0,
     )
 
 
@@ -47,6 +53,16 @@ class Problem:
     @cached_property
     def layout(self) -> Layout:
         return layout_of(self.table.schema, self.table.rows)
+
+    @cached_property
+    def columns(self) -> Columns:
+        options, features = self.options, self.table.features
+        if options.bins:
+            return BinnedColumns(
+                Bins.of(features, self.layout, options.bins, options.seed, self.jobs)
+            )
+        one_tree = options.model == "tree" and not options.cv
+        return SortedColumns(features, self.layout, self.jobs, one_tree)
 
     @cached_property
     def class_weights(self) -> Floats | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from treecli.data.table import Table
+from treecli.engine.adaboost import voting
 from treecli.engine.cost_complexity import UNPRUNED, Path
 from treecli.engine.ensemble import Ensemble
 from treecli.engine.held_out import (
@@ -17,8 +18,10 @@ from treecli.engine.held_out import (
     reduce_error,
 )
 from treecli.engine.pessimistic import prune_and_raise, prune_pessimistically
+from treecli.engine.sampling import folds_of
 from treecli.engine.tree import Tree
 from treecli.errors import TreecliError, UsageError
+from treecli.model.ensemble_defaults import LEARNERS_OF
 from treecli.model.finishing import Finish
 from treecli.model.model import Model
 from treecli.model.options import PruneOptions
@@ -29,6 +32,8 @@ from treecli.model.results import PruningTable, Score
 from treecli.model.scores import score_at
 from treecli.model.weighting import targets_of
 
+# DATA is dealt into groups, as if they were folds, to measure how its rows scatter.
+_GROUPS = 10
 _CHOSE = "the rows that chose the pruning, so it is optimistic"
 
 
@@ -48,11 +53,13 @@ class Pruned:
 
 def require_single_tree(model: Model) -> None:
     if model.options.model != "tree" or model.ensemble.link != "identity":
-        raise UsageError("only a single tree can be pruned, and this model is not one")
+        raise UsageError("this model is not a single tree; --trees N shortens an ensemble")
 
 
 def prune(model: Model, options: PruneOptions, data: Table | None = None) -> Pruned:
     method = chosen_method(options, data is not None)
+    if options.trees:
+        return _first_rounds(model, options.trees)
     require_single_tree(model)
     if not model.schema.classes and (method == "pessimistic" or options.prune_cost == "error"):
         raise UsageError(
@@ -65,6 +72,28 @@ def prune(model: Model, options: PruneOptions, data: Table | None = None) -> Pru
     if method == "pessimistic":
         return pruner.pessimistically()
     return pruner.by_reduced_error() if method == "reduced-error" else pruner.by_cost_complexity()
+
+
+def _first_rounds(model: Model, rounds: int) -> Pruned:
+    old, curve = model.ensemble, model.curve
+    if model.options.model not in LEARNERS_OF["trees"]:
+        raise UsageError("--trees shortens a forest or a boosted model, and this is neither")
+    if rounds >= old.rounds:
+        return Pruned(model, model.score, model.score, None, ("Nothing was pruned.",))
+    count = rounds * len(old.trees) // old.rounds
+    trees, score = old.trees[:count], None
+    if model.options.model == "boost":
+        ensemble = replace(old, trees=trees, first_output=old.first_output[:count])
+    else:
+        ensemble = (
+            voting(trees) if model.options.model == "adaboost" else Ensemble.averaging(*trees)
+        )
+    if curve and model.score and (place := row_with(curve.rounds, rounds)) is not None:
+        figures = float(curve.score[place]), float(curve.score_error[place])
+        score = Score(*figures, model.score.baseline, curve.method)
+    options = replace(model.options, trees=rounds)
+    shorter = replace(model, ensemble=ensemble, options=options, score=score, notes=())
+    return Pruned(shorter, model.score, score, None)
 
 
 class _Pruner:
@@ -121,14 +150,9 @@ class _Pruner:
             tree = path.prune(options.alpha)
         elif options.max_leaves is not None:
             tree = _at_most(path, options.max_leaves)
-        elif self.data:
-            choice = replace(losses, loss=losses.cost).take(np.s_[None, :])
-            if options.select == "one-se":
-                choice = losses.take(np.s_[None, :])
-            tree = path.prune(path.alphas[choose_size(choice, options.select == "one-se")])
         elif table and not np.isnan(table.loss).any():
-            stored = Losses(table.loss, table.loss_error, *[table.loss] * 3).take(np.s_[None, :])
-            tree = _at_most(path, int(table.leaves[choose_size(stored, options.select != "best")]))
+            margin = table.loss_error * (options.select != "best")
+            tree = _at_most(path, int(table.leaves[choose_size(table.loss, margin)]))
         else:
             raise UsageError(
                 "this model holds no cross-validation to choose a size by: "
@@ -143,9 +167,19 @@ class _Pruner:
 
     def _losses(self, path: Path, alphas: np.ndarray) -> Losses:
         assert self.data and self.targets
-        values = [path.tree.value]
-        sums = path_sums(path, alphas, self.data.features, self.targets, self.judge, values)
-        return mean_losses(sums[0], self.targets)
+        folds = folds_of(self.model.options.seed, self.data.rows, min(_GROUPS, self.data.rows))
+        sums = [
+            path_sums(
+                path,
+                alphas,
+                self.data.features.compress(folds == fold, axis=1),
+                self.targets.take(folds == fold),
+                self.judge,
+                [path.tree.value],
+            )
+            for fold in range(folds.max() + 1)
+        ]
+        return mean_losses(np.stack(sums), self.targets, folds).take(0)
 
     def _score_on_data(self, tree: Tree, method: str) -> Score | None:
         assert self.targets

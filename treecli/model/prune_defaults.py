@@ -6,18 +6,20 @@ from treecli.errors import UsageError
 from treecli.model.defaults import PRUNING_OF, check_range, flag
 from treecli.model.options import PruneMethod, PruneOptions
 
-_SIZES = ("max_leaves", "alpha", "select", "node", "confidence")
+_SIZES = ("max_leaves", "alpha", "select", "node", "confidence", "trees")
 
 
 def chosen_method(options: PruneOptions, has_data: bool) -> PruneMethod:
     """The method that was named, or that the other options imply."""
     given = [name for name, value in vars(options).items() if value not in (None, ())]
-    for name in ("max_leaves", "alpha", "confidence"):
+    for name in ("max_leaves", "alpha", "confidence", "trees"):
         check_range(name, getattr(options, name))
     if len(sizes := [flag(name) for name in given if name in _SIZES]) > 1:
         raise UsageError(f"{sizes[0]} and {sizes[1]} each decide the size: give only one")
-    if options.node and len(given) > 1:
-        raise UsageError("--node cuts by hand, so it takes no method")
+    if (options.node or options.trees) and len(given) > 1:
+        raise UsageError(f"{sizes[0]} cuts by hand, so it takes no method")
+    if options.trees and has_data:
+        raise UsageError("--trees takes no DATA; `treecli evaluate` scores the result")
     method = options.method or ("pessimistic" if options.confidence else "cost-complexity")
     if method not in get_args(PruneMethod):
         raise UsageError(f"--method must be one of {', '.join(get_args(PruneMethod))}")

@@ -25,8 +25,9 @@ class Score:
 class PruningTable:
     """The nested trees of cost-complexity pruning, from the root alone to the largest.
 
-    `alpha` is the least penalty that gives each tree. `loss` (Brier score or squared error, as
-    `loss_name` says) and `score` are out-of-sample, and NaN where they were not measured.
+    `alpha` is the least penalty that gives each tree. `loss` (as `loss_name` says) and `score` are
+    out-of-sample, and NaN where they were not measured. `loss_error` is the standard error of a
+    loss's gap to the least.
     `chosen` is the row of the model's own tree, unless that keeps splits that gain nothing.
     """
 
@@ -38,3 +39,13 @@ class PruningTable:
     score_error: Floats
     loss_name: str
     chosen: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """An ensemble's out-of-sample score after each of several numbers of rounds."""
+
+    rounds: Longs
+    score: Floats
+    score_error: Floats
+    method: str

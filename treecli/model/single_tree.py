@@ -7,12 +7,12 @@ import numpy as np
 from treecli.arrays import Flags, Floats
 from treecli.engine.cost_complexity import UNPRUNED, Path
 from treecli.engine.ensemble import Ensemble
-from treecli.engine.exact import SortedColumns
 from treecli.engine.held_out import Losses, choose_size, mean_losses, path_sums, reduce_error
+from treecli.engine.kernels.team import Team
 from treecli.engine.node_values import shrunk_values
 from treecli.engine.pessimistic import prune_and_raise
 from treecli.engine.progress import Progress, divided
-from treecli.engine.sampling import folds_of, hold_out
+from treecli.engine.sampling import folds_of, split_off
 from treecli.engine.threads import in_threads
 from treecli.engine.tree import Tree
 from treecli.model.finishing import Finish
@@ -45,7 +45,8 @@ def fit_tree(problem: Problem, progress: Progress) -> Model:
     losses = recipe.cross_validate(alphas, strengths, steps[1:])
     place = len(alphas) - 1
     if options.select:
-        place = choose_size(losses.take(np.s_[:, :-1]), options.select == "one-se")
+        margin = losses.loss_error * (options.select == "one-se")
+        place = choose_size(losses.loss[:, :-1], margin[:, :-1])
         grown = path.prune(path.alphas[place])
     best = int(losses.loss[:, place].argmin())
     losses = losses.take(best)
@@ -67,7 +68,7 @@ class _Recipe:
         self.features = problem.table.features
         self.finish = Finish(problem.costs)
         self.targets = self.finish.growth_targets(problem.targets)
-        self.columns = SortedColumns(self.features, problem.layout, problem.jobs)
+        self.columns = problem.columns
 
     def grow(self, kept: Flags | None, jobs: int, progress: Progress) -> Tree:
         options, rules, rows = self.options, rules_of(self.options), self.problem.table.rows
@@ -76,13 +77,10 @@ class _Recipe:
             rules = replace(rules, competitor_rows=least)
         held = None
         if options.holdout and (kept is None or np.count_nonzero(kept) > 1):
-            kept = np.ones(rows, np.bool_) if kept is None else kept
-            held = kept.copy()
-            held[kept] = hold_out(options.seed, int(np.count_nonzero(kept)), options.holdout)
-            kept = kept & ~held
-        tree = self.columns.grow(
-            self.targets, rules, kept=kept, jobs=jobs, progress=progress, last=not options.cv
-        )
+            kept, held = split_off(options.seed, rows, kept, options.holdout)
+        with Team(jobs) as team:
+            plant = self.columns.planter(rules, self.targets.classes, team)
+            tree = plant(self.targets, kept, options.seed, progress).tree
         if held is not None:
             features, targets = self._rows(held), self.problem.targets.take(held)
             tree = tree.collapse(
@@ -125,7 +123,7 @@ class _Recipe:
             )
 
         sums = in_threads(held_out_sums, range(len(steps)), problem.jobs if side_by_side else 1)
-        return mean_losses(np.sum(sums, axis=0), problem.targets)
+        return mean_losses(np.stack(sums), problem.targets, folds)
 
     def _rows(self, chosen: Flags) -> Floats:
         return self.features.compress(chosen, axis=1)

@@ -12,7 +12,7 @@ from treecli.model.model import Model
 from treecli.model.prune import Pruned
 from treecli.model.results import PruningTable, Score
 from treecli.render.plot import styled_plot
-from treecli.render.report import Saved, model_record, saved_lines, top_of_tree
+from treecli.render.report import Saved, gist, model_record, saved_lines, sizes
 from treecli.render.terminal import Line, paragraph, text_table
 
 _MOST_ROWS_ON_A_TERMINAL = 30
@@ -24,20 +24,20 @@ def pruning_lines(
     if table and pruned.table:
         yield from _table_lines(old, pruned.table, cells)
     if saved:
-        yield from [[]] if table else [*top_of_tree(pruned.model, cells, colour), []]
+        yield from [[]] if table else [*gist(pruned.model, cells, colour), []]
         rows = [
-            [name, f"{model.tree.leaves:,}", str(model.tree.depth), _score_cell(old, score)]
+            [name, *(f"{size:,}" for size in sizes(model).values()), _score_cell(old, score)]
             for name, model, score in (
                 ("before", old, pruned.before),
                 ("after", pruned.model, pruned.after),
             )
         ]
-        yield from text_table(["", "leaves", "depth", _score_name(old)], rows, "<>>>")
+        yield from text_table(["", *sizes(old), _score_name(old)], rows, "<>>>>")
     if score := pruned.after or pruned.before:
         yield from paragraph(f"The score is from {score.method}.", cells, "dim")
     if saved and pruned.after is None:
         yield from paragraph(
-            "`treecli evaluate` scores the new tree on labelled rows.", cells, "dim"
+            "`treecli evaluate` scores the new model on labelled rows.", cells, "dim"
         )
     for note in pruned.notes:
         yield from paragraph(note, cells)
@@ -107,7 +107,7 @@ def pruning_record(old: Model, pruned: Pruned, saved: Saved | None) -> dict[str,
 
     def side(model: Model, score: Score | None) -> dict[str, Any]:
         figures = {"score": score and score.value, "score_method": score and score.method}
-        return {"leaves": model.tree.leaves, **figures}
+        return {**sizes(model), **figures}
 
     return {
         **model_record(pruned.model, saved),

@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from treecli.explain.outcomes import Outcomes, counted
+from treecli.explain.importance import importances
+from treecli.explain.outcomes import Outcomes, counted, percent
 from treecli.explain.summary import score_text, size_text, title
 from treecli.files import STANDARD_STREAM
 from treecli.model.model import Model
 from treecli.model.results import Score
+from treecli.render.model_text import importance_lines
 from treecli.render.terminal import Line, paragraph, wrap
 from treecli.render.tree_text import tree_lines
 
 _MOST_NODES_DRAWN = 31
 _MOST_NAMES = 24
+_MOST_BARS = 8
 _LABEL = 12
 _KINDS = {"number": "Numbers", "date": "Dates", "category": "Categories"}
 
@@ -32,13 +33,17 @@ def training_lines(model: Model, saved: Saved, cells: int | None, colour: bool) 
     yield from paragraph(title(model), cells, "bold")
     yield from paragraph(size_text(model) + _pruning_text(model), cells)
     yield []
-    yield from top_of_tree(model, cells, colour)
+    yield from gist(model, cells, colour)
     yield []
     yield from paragraph(score_text(model) or "No score was measured.", cells, "bold")
     yield from saved_lines(saved, cells)
 
 
-def top_of_tree(model: Model, cells: int | None, colour: bool) -> Iterator[Line]:
+def gist(model: Model, cells: int | None, colour: bool) -> Iterator[Line]:
+    """The top of a single tree, or the columns that matter most to an ensemble."""
+    if model.options.model != "tree":
+        ranked = [(name, x, percent(x, 1)) for name, x in importances(model, None)[:_MOST_BARS]]
+        return importance_lines(ranked, cells) if ranked else iter(())
     depth = max(sum(level.stop <= _MOST_NODES_DRAWN for level in model.tree.levels) - 1, 0)
     if depth == 0 and model.tree.size > 1 and model.tree.child_count[0] < 4 * _MOST_NODES_DRAWN:
         depth = 1
@@ -96,8 +101,14 @@ def score_record(score: Score | None) -> dict[str, Any]:
     }
 
 
+def sizes(model: Model) -> dict[str, int]:
+    trees = model.ensemble.trees
+    leaves, depth = sum(tree.leaves for tree in trees), max(tree.depth for tree in trees)
+    return {"trees": len(trees), "leaves": leaves, "depth": depth}
+
+
 def model_record(model: Model, saved: Saved | None) -> dict[str, Any]:
-    schema, trees = model.schema, model.ensemble.trees
+    schema = model.schema
     kinds = {column.name: column.kind for column in schema.features}
     return {
         "task": schema.task,
@@ -105,9 +116,7 @@ def model_record(model: Model, saved: Saved | None) -> dict[str, Any]:
         "classes": list(schema.classes) or None,
         "rows": model.rows,
         "model": model.options.model,
-        "trees": len(trees),
-        "leaves": int(np.sum([tree.leaves for tree in trees])),
-        "depth": max(tree.depth for tree in trees),
+        **sizes(model),
         "columns": {
             name: kinds.get(name, "ignored")
             for name in schema.header or kinds

@@ -114,7 +114,7 @@ def try_order(scanner: pointer[Scanner], count: cython.int, best: double) -> dou
 def key_by_sum(scanner: pointer[Scanner], count: cython.int, k: cython.int) -> cython.int:
     for g in range(count):
         group = scanner.groups + g * scanner.width
-        scanner.order[g] = Keyed(group[k] / (group[WEIGHT] + scanner.l2), g)
+        scanner.order[g] = Keyed(group[k] / (group[WEIGHT] + scanner.l2 + 1e-300), g)
     return 0
 
 

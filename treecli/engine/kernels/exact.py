@@ -24,7 +24,7 @@ from cython.cimports.treecli.engine.kernels.nodes import (
     Node,
     Split,
 )
-from cython.cimports.treecli.engine.kernels.scans import add_cases, impurity_of, split_numbers
+from cython.cimports.treecli.engine.kernels.scans import add_cases, split_numbers
 from cython.cimports.treecli.engine.kernels.search import SEARCH_STAGE, Search
 from cython.cimports.treecli.engine.kernels.surrogates import (
     keep_best_surrogates,
@@ -138,11 +138,7 @@ class ExactSearch(Search):
         members, scanner, stats = column_of(node, MEMBERS), self.scanners + worker, node.stats
         if self.classes:
             add_cases(scanner, cases, members, node.count, stats)
-            node.pure = self.width == SUMS + 1 and stats[SUMS] == 0
-            for k in range(SUMS, self.width):
-                node.pure |= stats[k] == stats[WEIGHT]
-            node.impurity = 0.0 if node.pure else impurity_of(scanner, stats)
-            return 0
+            return self.judge_classes(node, worker)
         # Targets are centred on each node's own mean, so deep nodes lose no digits.
         origin = cases.target[cython.cast(uint, members[0])]
         total, offset, squares = 0.0, 0.0, 0.0
@@ -153,7 +149,8 @@ class ExactSearch(Search):
             total += weight
             offset += weight * (cases.target[case] - origin)
             varies |= cases.target[case] != origin
-        node.centre = origin + offset / total
+        # A penalty on the size of the leaves' values does not allow it.
+        node.centre = 0.0 if scanner.l2 else origin + offset / total
         for i in range(node.count):
             case = cython.cast(uint, members[i])
             deviation = cases.target[case] - node.centre
@@ -325,7 +322,8 @@ class ExactSearch(Search):
             left.store = right.store = node.store
             left.start, left.count = node.start, self.partition(node, MEMBERS, worker)
             right.start, right.count = left.start + left.count, node.count - left.count
-        return self.team.run(self, SUMMARY_STAGE, node, node.split.branches, node.count, worker)
+        self.team.run(self, SUMMARY_STAGE, node, node.split.branches, node.count, worker)
+        return self.settle_routes(node)
 
     @cython.cfunc
     @cython.nogil

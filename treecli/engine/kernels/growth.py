@@ -7,7 +7,7 @@ from cython import Py_ssize_t, double, p_double, p_int, p_void, pointer
 from cython.cimports.libc.stdlib import free
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.treecli.engine.kernels.memory import address, allocate
-from cython.cimports.treecli.engine.kernels.nodes import LARGEST, ROWS, WEIGHT, Node, Split
+from cython.cimports.treecli.engine.kernels.nodes import ROWS, WEIGHT, Node, Split
 from cython.cimports.treecli.engine.kernels.search import Search, mix
 from cython.cimports.treecli.engine.kernels.team import Job
 
@@ -20,7 +20,16 @@ NODE_CELLS = cython.declare(Py_ssize_t, 64)
 
 # The fields of the int and float tables that `export` writes.
 TEST_INTS = ("node", "column", "low", "high", "category_count", "flipped")
-NODE_INTS = ("child_count", "missing", "fallback", "missing_seen", "start", "count")
+NODE_INTS = (
+    "child_count",
+    "missing",
+    "fallback",
+    "missing_seen",
+    "start",
+    "count",
+    "rider_start",
+    "rider_count",
+)
 
 
 @cython.cfunc
@@ -97,19 +106,12 @@ class Grower(Job):
         branches = node.split.branches
         children = node.children = new_nodes(branches, self.search.width)
         self.search.divide(node, worker)
-        largest = 0
         any_open: cython.bint = False
         for b in range(branches):
             child = children + b
             child.depth, child.seed = node.depth + 1, mix(node.seed + b)
             child.open = self.may_split(child)
             any_open |= child.open
-            if child.stats[WEIGHT] > children[largest].stats[WEIGHT] * (1 + 1e-10):
-                largest = b
-        if node.split.missing == LARGEST:
-            node.split.missing = largest
-        if node.split.fallback == LARGEST:
-            node.split.fallback = largest
         if any_open:
             self.search.prepare(node, worker)
         self.search.release(node)
@@ -216,9 +218,10 @@ class Grower(Job):
                 next_int[2] = is_split * node.split.fallback
                 next_int[3] = is_split * node.split.missing_seen
                 next_int[4], next_int[5] = node.start, node.count
+                next_int[6], next_int[7] = node.rider_start, node.rider_count
                 next_float[0], next_float[1] = node.centre, node.impurity
                 memcpy(next_float + 2, node.stats, 8 * width)
-                next_int, next_float, node = next_int + 6, next_float + width + 2, node.next
+                next_int, next_float, node = next_int + 8, next_float + width + 2, node.next
         return dict(
             zip(NODE_INTS, ints.T, strict=True),
             centre=floats[:, 0],

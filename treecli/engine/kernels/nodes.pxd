@@ -70,3 +70,6 @@ ctypedef struct Node:
     void* store
     Py_ssize_t start
     Py_ssize_t count
+    # Rows that the tree is not grown on may ride along, to find their leaves.
+    Py_ssize_t rider_start
+    Py_ssize_t rider_count

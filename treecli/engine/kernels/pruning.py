@@ -12,7 +12,7 @@ from cython.cimports.treecli.engine.kernels.scans import Keyed
 
 # What `add_path_losses` sums, with w a row's weight. The loss is the Brier score, the cost, or
 # the squared or absolute error; a miss is a wrong class, or the squared error.
-MEASURES = ("w loss", "ww loss", "ww loss loss", "w miss", "ww miss", "ww miss miss", "w cost")
+MEASURES = ("w loss", "w cost", "w miss", "ww miss", "ww miss miss")
 TIE = cython.declare(double, 1e-10)
 
 Group = cython.struct(gain=double, leaves=double, left=cython.int, right=cython.int)
@@ -172,7 +172,7 @@ class HeldOut:
                     mass[up[node]] += mass[node]
                     if i + 1 == count or events[i + 1].key != events[i].key:
                         before, verdict = verdict, self.judge(row, prediction)
-                        add_change(change + 7 * step[node], weight, before, verdict)
+                        add_change(change + 5 * step[node], weight, before, verdict)
 
     def reduce_error(self, tree: object, rows: Py_ssize_t) -> object:
         """Mark, from the leaves up, each node that does no worse on these rows as a leaf."""
@@ -233,9 +233,7 @@ class HeldOut:
 def add_change(sums: p_double, weight: double, old: Verdict, new: Verdict) -> cython.void:
     square = weight * weight
     sums[0] += weight * (new.loss - old.loss)
-    sums[1] += square * (new.loss - old.loss)
-    sums[2] += square * (new.loss * new.loss - old.loss * old.loss)
-    sums[3] += weight * (new.miss - old.miss)
-    sums[4] += square * (new.miss - old.miss)
-    sums[5] += square * (new.miss * new.miss - old.miss * old.miss)
-    sums[6] += weight * (new.cost - old.cost)
+    sums[1] += weight * (new.cost - old.cost)
+    sums[2] += weight * (new.miss - old.miss)
+    sums[3] += square * (new.miss - old.miss)
+    sums[4] += square * (new.miss * new.miss - old.miss * old.miss)

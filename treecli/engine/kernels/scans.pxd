@@ -10,6 +10,20 @@ ctypedef struct Cut:
     double left_weight
     Py_ssize_t candidates
 
+# Stats that hold one sum.
+ctypedef struct Sums:
+    double rows
+    double weight
+    double total
+
+# A long column is scanned in stretches. `reach` adds up the sizes of a stretch's terms.
+cdef enum:
+    STRETCH = 16
+
+ctypedef struct Mark:
+    Sums before
+    double reach
+
 # One worker's rules and scratch space.
 ctypedef struct Scanner:
     int width  # of stats
@@ -36,6 +50,7 @@ ctypedef struct Scanner:
     int* codes
     Keyed* order
     char* sides
+    Mark* marks
     char padding[64]
 
 cdef int add_cases(Scanner* scanner, Cases* cases, Entry* entries, Py_ssize_t count, double* stats) except? -1 nogil

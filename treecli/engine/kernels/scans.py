@@ -8,7 +8,7 @@ of its squared sums over its weight (Gini, squared error, boosting), or its log-
 
 import cython
 from cython import Py_ssize_t, double, p_double, pointer
-from cython.cimports.libc.math import log2
+from cython.cimports.libc.math import fabs, log2
 from cython.cimports.treecli.engine.kernels.nodes import (
     FRACTIONAL,
     LARGEST,
@@ -142,33 +142,158 @@ def begin_column(scanner: pointer[Scanner]) -> cython.int:
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def passes(side: Sums, base: Sums, l2: double, bar: double) -> cython.bint:
+    """Whether the two scores exceed `bar`. Over one denominator, that takes no division."""
+    left, right, rest = side.weight + l2, base.weight - side.weight + l2, base.total - side.total
+    return side.total * side.total * right + rest * rest * left > bar * left * right
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def sums_of(stats: p_double) -> Sums:
+    return Sums(stats[ROWS], stats[WEIGHT], stats[SUMS])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def take_cut(
+    scanner: pointer[Scanner], side: Sums, place: Py_ssize_t, best: pointer[Cut]
+) -> double:
+    """Make this the best cut, with its two scores for a gain. Returns the bar for the next."""
+    base = sums_of(scanner.base)
+    rest = base.total - side.total
+    sides = side.total * side.total / (side.weight + scanner.l2)
+    sides += rest * rest / (base.weight - side.weight + scanner.l2)
+    best[0] = Cut(sides, place, side.weight, 0)
+    return sides + scanner.tolerance
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def scan_stretch(
+    scanner: pointer[Scanner],
+    cases: Cases,
+    entries: pointer[Entry],
+    first: Py_ssize_t,
+    last: Py_ssize_t,
+    side: Sums,
+    bar: double,
+    best: pointer[Cut],
+) -> double:
+    """Try a cut after each entry from `first` to `last`, with `side` already on the left."""
+    base, l2 = sums_of(scanner.base), scanner.l2
+    for i in range(first, last):
+        case = cython.cast(cython.uint, entries[i])
+        side.total += cases.term[case]
+        side.weight += cases.weight[case] if cases.weight else 1.0
+        side.rows += cases.share[case] if cases.share else 1.0
+        if cython.likely(not passes(side, base, l2, bar)):
+            continue
+        if (entries[i] ^ entries[i + 1]) >> 32 and allowed(
+            scanner, side.rows, side.weight, scanner.min_leaf
+        ):
+            bar = take_cut(scanner, side, i, best)
+    return bar
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def scan_in_stretches(
+    scanner: pointer[Scanner],
+    cases: Cases,
+    entries: pointer[Entry],
+    count: Py_ssize_t,
+    best: pointer[Cut],
+) -> double:
+    """First only add up each stretch; then scan those that could hold the best cut.
+
+    The scores are convex in the left side's weight and sum, so no cut in a stretch beats the
+    corners of the box that those two stay in.
+    """
+    base, l2, marks = sums_of(scanner.base), scanner.l2, scanner.marks
+    side, stretches, bar = sums_of(scanner.left), count // STRETCH, -1.0
+    for s in range(stretches):
+        stretch = entries + s * STRETCH
+        total, reach = 0.0, 0.0
+        for i in range(STRETCH):
+            amount = cases.term[cython.cast(cython.uint, stretch[i])]
+            total, reach = total + amount, reach + fabs(amount)
+        marks[s] = Mark(side, reach)
+        side.total += total
+        side.weight += gather(cases.weight, stretch)
+        side.rows += gather(cases.share, stretch)
+        if (
+            passes(side, base, l2, bar)
+            and (stretch[STRETCH - 1] ^ stretch[STRETCH]) >> 32
+            and allowed(scanner, side.rows, side.weight, scanner.min_leaf)
+        ):
+            bar = take_cut(scanner, side, (s + 1) * STRETCH - 1, best)
+    marks[stretches].before = side
+    # An earlier cut that ties with the best so far must still win.
+    bar -= 2 * scanner.tolerance
+    for s in range(stretches):
+        start, end, first = marks[s].before, marks[s + 1].before, s * STRETCH
+        if not (entries[first] ^ entries[first + STRETCH]) >> 32:
+            continue
+        low = (start.total + end.total - marks[s].reach) / 2
+        high = low + marks[s].reach
+        if s == 0 or passes(Sums(0, start.weight, low), base, l2, bar) | passes(
+            Sums(0, start.weight, high), base, l2, bar
+        ) | passes(Sums(0, end.weight, low), base, l2, bar) | passes(
+            Sums(0, end.weight, high), base, l2, bar
+        ):
+            bar = scan_stretch(scanner, cases, entries, first, first + STRETCH, start, bar, best)
+    return scan_stretch(scanner, cases, entries, stretches * STRETCH, count, side, bar, best)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def gather(amounts: p_double, stretch: pointer[Entry]) -> double:
+    if not amounts:
+        return STRETCH
+    total = 0.0
+    for i in range(STRETCH):
+        total += amounts[cython.cast(cython.uint, stretch[i])]
+    return total
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def scan_sums(
     scanner: pointer[Scanner], cases: pointer[Cases], entries: pointer[Entry], count: Py_ssize_t
 ) -> Cut:
-    """The best cut after one of `count` entries, adding them to `left`. Stats hold one sum."""
-    terms, weights, shares = cases.term, cases.weight, cases.share
-    rows, weight, total = scanner.left[ROWS], scanner.left[WEIGHT], scanner.left[SUMS]
-    whole, l2 = scanner.base[WEIGHT], scanner.l2
-    whole_total = scanner.base[SUMS]
-    unsplit = score_of(scanner, scanner.base)
+    """The best cut after one of `count` entries, or groups, added to `left`. Stats hold one sum."""
     best = Cut(-1.0, 0, 0.0, 0)
-    bar = -1.0
-    for i in range(count):
-        case = cython.cast(cython.uint, entries[i])
-        total += terms[case]
-        weight += weights[case] if weights else 1.0
-        rows += shares[case] if shares else 1.0
-        # Both scores over one denominator, so that most cuts are turned down with no division.
-        left, right, rest = weight + l2, whole - weight + l2, whole_total - total
-        sides = total * total * right + rest * rest * left
-        if cython.likely(sides <= bar * left * right):
-            continue
-        if (entries[i] ^ entries[i + 1]) >> 32 and allowed(scanner, rows, weight, scanner.min_leaf):
-            sides /= left * right
-            best = Cut(max(sides - unsplit, 0.0), i, weight, 0)
-            bar = sides + scanner.tolerance
+    side, base, l2, bar = sums_of(scanner.left), sums_of(scanner.base), scanner.l2, -1.0
+    if not entries:
+        for i in range(count):
+            group = sums_of(scanner.groups + 3 * i)
+            side = Sums(
+                side.rows + group.rows, side.weight + group.weight, side.total + group.total
+            )
+            if cython.likely(not passes(side, base, l2, bar)):
+                continue
+            if allowed(scanner, side.rows, side.weight, scanner.min_leaf):
+                bar = take_cut(scanner, side, i, cython.address(best))
+    elif count >= 8 * STRETCH:
+        scan_in_stretches(scanner, cases[0], entries, count, cython.address(best))
+    else:
+        scan_stretch(scanner, cases[0], entries, 0, count, side, bar, cython.address(best))
+    if best.gain >= 0:
+        best.gain = max(best.gain - score_of(scanner, scanner.base), 0.0)
     return best
 
 
@@ -268,10 +393,10 @@ def scan(
 ) -> Cut:
     for k in range(scanner.width):
         scanner.left[k] = scanner.missing[k] if missing_left else 0.0
+    if scanner.width == SUMS + 1 and not scanner.entropy:
+        return scan_sums(scanner, cases, entries, count)
     if not entries:
         return scan_groups(scanner, cython.NULL, count)
-    if cases.term:
-        return scan_sums(scanner, cases, entries, count)
     least = scanner.min_leaf
     if scanner.ratio:
         # C4.5 asks each side for a tenth of a class's even share of the rows, up to 25.

@@ -9,6 +9,7 @@ from cython.cimports.libc.string import memset
 from cython.cimports.treecli.engine.kernels.memory import address, allocate
 from cython.cimports.treecli.engine.kernels.nodes import (
     FRACTIONAL,
+    LARGEST,
     LEARN,
     ROWS,
     SUMS,
@@ -17,7 +18,7 @@ from cython.cimports.treecli.engine.kernels.nodes import (
     Node,
     Split,
 )
-from cython.cimports.treecli.engine.kernels.scans import Keyed, Scanner
+from cython.cimports.treecli.engine.kernels.scans import STRETCH, Keyed, Mark, Scanner, impurity_of
 from cython.cimports.treecli.engine.kernels.team import Job, Team
 
 # Gains closer than this share of a node's impurity differ by rounding alone, and so they tie.
@@ -90,6 +91,8 @@ class Search(Job):
             scanner.groups = scanner.terms + 2 * width
             scanner.codes = cython.cast(p_int, self.scratch(groups * cython.sizeof(cython.int)))
             scanner.order = cython.cast(pointer[Keyed], self.scratch(groups * cython.sizeof(Keyed)))
+            marks = (layout.rows // STRETCH + 2) * cython.sizeof(Mark)
+            scanner.marks = cython.cast(pointer[Mark], self.scratch(marks))
             scanner.sides = cython.cast(cython.p_char, self.scratch(groups))
 
     @cython.cfunc
@@ -116,7 +119,7 @@ class Search(Job):
     @cython.nogil
     @cython.exceptval(-1, check=True)
     def divide(self, node: pointer[Node], worker: cython.int) -> cython.int:
-        """Send the node's rows to its children, and fill in theirs."""
+        """Send the node's rows to its children, fill in theirs, and settle the routes."""
         raise NotImplementedError
 
     @cython.cfunc
@@ -141,6 +144,32 @@ class Search(Job):
     ) -> cython.int:
         """Fill in the column's best split, or leave `split.branches` at 0."""
         raise NotImplementedError
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def judge_classes(self, node: pointer[Node], worker: cython.int) -> cython.int:
+        """Set a node's purity and impurity from its stats."""
+        node.pure = self.width == SUMS + 1 and node.stats[SUMS] == 0
+        for k in range(SUMS, self.width):
+            node.pure |= node.stats[k] == node.stats[WEIGHT]
+        node.impurity = 0.0 if node.pure else impurity_of(self.scanners + worker, node.stats)
+        return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def settle_routes(self, node: pointer[Node]) -> cython.int:
+        """Send to the heaviest child what no training row showed the way for."""
+        children, largest = node.children, 0
+        for b in range(1, node.split.branches):
+            if children[b].stats[WEIGHT] > children[largest].stats[WEIGHT] * (1 + TIE):
+                largest = b
+        if node.split.missing == LARGEST:
+            node.split.missing = largest
+        if node.split.fallback == LARGEST:
+            node.split.fallback = largest
+        return 0
 
     @cython.cfunc
     @cython.nogil

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+from tests.problems import assert_same_splits, grown, random_table, smooth_table, table_of
+from treecli.engine.bins import Bins
+from treecli.engine.histogram import BinnedColumns
+from treecli.engine.inputs import Rules, Targets
+from treecli.engine.kernels.team import Team
+from treecli.engine.routing import stops
+from treecli.model.problem import layout_of
+
+
+def bins_of(table, most=255):
+    return Bins.of(table.features, layout_of(table.schema, table.rows), most, 0)
+
+
+@pytest.mark.parametrize(
+    ("criterion", "classes"), [("gini", 2), ("gini", 4), ("entropy", 2), ("mse", 0)]
+)
+@pytest.mark.parametrize(
+    ("rows", "weighted"), [(80, False), (300, True), (6000, False), (6000, True)]
+)
+def test_columns_of_few_values_give_the_exact_tree(rows, weighted, criterion, classes):
+    table = random_table(rows, rows, classes, weighted=weighted, levels=40)
+    options = {"criterion": criterion, "min_samples_split": 6, "min_impurity_decrease": 1e-6}
+    assert_same_splits(grown(table, 2, bins=255, **options), grown(table, **options))
+
+
+@pytest.mark.parametrize("most", [2, 16, 255])
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_every_row_ends_in_the_leaf_that_prediction_gives_it(classes, most):
+    random = np.random.default_rng(most)
+    table = random_table(0, 5000, classes, levels=100)
+    table.features[2] = (table.features[2] + random.random(5000)).round(1)
+    table.features[3] = np.floor(600 * random.random(5000) ** 2)
+    table = table_of(table.features, table.target, classes, {3: 600, 4: 5})
+    rules, kept = Rules("gini" if classes else "mse", max_features=2), random.random(5000) < 0.5
+    with Team(2) as team:
+        plant = BinnedColumns(bins_of(table, most)).planter(rules, classes, team)
+        tree, leaves = plant(Targets(table.target, classes), kept)
+        np.testing.assert_array_equal(leaves(), stops(tree, table.features))
+        counts = np.bincount(leaves()[kept], minlength=tree.size)
+    np.testing.assert_array_equal(tree.rows * tree.is_leaf, counts)
+
+
+def test_bins_hold_even_shares_beside_a_very_common_value():
+    cells = np.random.default_rng(0).random(20_000)
+    cells[::2] = 0.5
+    counts = np.bincount(bins_of(table_of(cells, cells), 50).by_column[0])
+    assert len(counts) >= 49
+    assert np.sort(counts)[-2] < 1.5 * 10_000 / 49
+
+
+def test_a_value_that_the_sample_of_rows_misses_still_gets_its_bin():
+    cells = np.zeros(400_000)
+    cells[:20] = np.arange(20)
+    assert bins_of(table_of(cells, cells)).by_column[0, :20].tolist() == list(range(20))
+
+
+def test_the_commonest_254_categories_get_their_own_bins():
+    codes = np.repeat(np.arange(300), 1 + (np.arange(300) >= 46))
+    bins = bins_of(table_of(codes, codes, 0, {0: 300}))
+    assert bins.by_column[0].tolist() == [254] * 46 + np.repeat(np.arange(254), 2).tolist()
+
+
+def test_one_huge_target_hides_no_small_step():
+    table = smooth_table(0, 3000, 0)
+    table.target[:] = table.features[1].round(1) > 0
+    table.features[:] = table.features.round(1)
+    table.features[0, 0], table.target[0] = 99, 1e9
+    tree = grown(table, bins=255, max_depth=2)
+    assert tree.splits.column[:2].tolist() == [0, 1]
+    assert not tree.impurity[tree.is_leaf].any()

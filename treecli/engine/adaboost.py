@@ -1,0 +1,63 @@
+"""AdaBoost for any number of classes: SAMME (Zhu and others, 2009)."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import exp, log
+
+import numpy as np
+
+from treecli.arrays import Flags
+from treecli.engine.ensemble import Ensemble
+from treecli.engine.inputs import Targets
+from treecli.engine.planter import Planter
+from treecli.engine.sampling import COLUMNS, derive
+from treecli.engine.tree import Tree
+
+
+class AdaBooster:
+    """Adds a tree a round. `votes` (rows, classes) covers the rows left out too."""
+
+    def __init__(
+        self, plant: Planter, targets: Targets, kept: Flags | None, rate: float, seed: int
+    ) -> None:
+        self._plant, self._targets, self._kept = plant, targets, kept
+        self._rate, self._seed = rate, seed
+        rows = len(targets.values)
+        self._weights = np.ones(rows) if targets.weights is None else targets.weights.copy()
+        self.trees: list[Tree] = []
+        self.votes = np.zeros((rows, targets.classes))
+
+    def add_round(self) -> str | None:
+        """Returns the reason, if no further round can follow."""
+        targets, weights, classes = self._targets, self._weights, self._targets.classes
+        # Rows that are always right fade, but must keep some weight to stay in the tree.
+        np.maximum(weights / weights.max(), 1e-30, out=weights)
+        weights *= True if self._kept is None else self._kept
+        seed = derive(self._seed, COLUMNS, len(self.trees))
+        grown = self._plant(targets.reweighted(weights), self._kept, seed)
+        labels = grown.tree.value.argmax(axis=1)
+        chosen = labels[grown.leaves()]
+        wrong = chosen != targets.labels
+        error = float((weights * wrong).sum() / weights.sum())
+        say, reason = 1.0, None
+        if error <= 0:
+            # A perfect tree outvotes all that came before it.
+            say += sum(tree.value.max() for tree in self.trees)
+            reason = "made no mistake"
+        elif error >= 1 - 1 / classes - 1e-12:
+            reason = "was no better than chance"
+            if self.trees:
+                return reason
+        else:
+            say = self._rate * (log((1 - error) / error) + log(classes - 1))
+            weights *= np.where(wrong, 1.0, exp(-say))
+        self.trees.append(replace(grown.tree, value=say * np.eye(classes)[labels]))
+        self.votes[np.arange(len(chosen)), chosen] += say
+        return reason
+
+
+def voting(trees: Sequence[Tree]) -> Ensemble:
+    """Scaled as in scikit-learn, so the probabilities rank rows but stay near even odds."""
+    classes = trees[0].value.shape[1]
+    divisor = sum(tree.value.max() for tree in trees) * max(classes - 1, 1) ** 2 / classes
+    return replace(Ensemble.averaging(*trees), divisor=float(divisor), link="softmax")

@@ -1,0 +1,142 @@
+"""Second-order gradient boosting."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from treecli.arrays import Flags, Floats, Ints
+from treecli.engine.ensemble import Ensemble, Link
+from treecli.engine.inputs import Rules, Targets
+from treecli.engine.kernels.losses import Descent
+from treecli.engine.kernels.team import Team
+from treecli.engine.planter import Columns
+from treecli.engine.sampling import COLUMNS, SUBSAMPLE, derive, draws
+from treecli.engine.tree import Tree
+
+# A Newton step on a rare class can be huge: no leaf moves the log-odds further than this.
+LARGEST_STEP = 1.0
+_LINKS: dict[str, Link] = {"logistic": "logistic", "softmax": "softmax"}
+
+
+@dataclass(frozen=True)
+class Boosting:
+    """`loss` is squared, absolute, logistic or softmax."""
+
+    loss: str
+    rate: float
+    subsample: float
+    seed: int
+
+
+class Booster:
+    """Adds a round of trees at a time: one tree, or under softmax one for each class."""
+
+    def __init__(
+        self,
+        columns: Columns,
+        targets: Targets,
+        kept: Flags | None,
+        rules: Rules,
+        boosting: Boosting,
+        team: Team,
+    ) -> None:
+        self._targets, self._kept, self._boosting = targets, kept, boosting
+        # A split that gains nothing is no step on the way to one that does, as it is in one tree.
+        least_gain = max(rules.min_impurity_decrease, 1e-300)
+        self._rules = replace(rules, criterion="mse", min_impurity_decrease=least_gain)
+        self._plant = columns.planter(self._rules, 0, team)
+        rows = len(targets.values)
+        terms = np.empty(rows)
+        curvatures = np.empty(rows) if targets.classes else targets.weights
+        is_bounded = targets.classes > 0 and targets.weights is None
+        self._slopes = Targets(terms, 0, curvatures, are_terms=True, bounded=is_bounded)
+        self._descent = Descent(targets, terms, curvatures if targets.classes else None, team)
+        self._base = _best_constant(targets if kept is None else targets.take(kept), boosting.loss)
+        start = np.exp(self._base) if targets.classes else self._base
+        self._state = np.repeat(start[:, None], rows, axis=1)
+        self._trees: list[Tree] = []
+
+    def add_round(self) -> bool:
+        """False if no tree found a split."""
+        number, loss = len(self._trees) // len(self._state), self._boosting.loss
+        kept = self._sample(number)
+        totals = self._state.sum(axis=0) if loss == "softmax" else None
+        for output, state in enumerate(self._state):
+            self._descent.differentiate(state, totals, output if loss == "softmax" else 1)
+            if loss == "absolute":
+                weights = 1.0 if self._targets.weights is None else self._targets.weights
+                np.multiply(np.sign(self._slopes.values), weights, out=self._slopes.values)
+            seed = derive(self._boosting.seed, COLUMNS, len(self._trees))
+            grown = self._plant(self._slopes, kept, seed)
+            leaves = grown.leaves()
+            tree = self._with_steps(grown.tree, leaves, kept)
+            steps = tree.value[:, 0]
+            self._descent.advance(state, leaves, np.exp(steps) if self._targets.classes else steps)
+            self._trees.append(tree)
+        return any(tree.size > 1 for tree in self._trees[-len(self._state) :])
+
+    def outputs(self, rows: Ints | Flags) -> Floats:
+        """(rows, outputs) as the ensemble so far would predict them."""
+        state = self._state[:, rows]
+        if self._boosting.loss == "logistic":
+            state = np.vstack([np.ones_like(state), state])
+        return (state / state.sum(axis=0) if self._targets.classes else state).T
+
+    def ensemble(self, rounds: int) -> Ensemble:
+        outputs = len(self._base)
+        first_output = np.tile(np.arange(outputs, dtype=np.int32), rounds)
+        trees = tuple(self._trees[: rounds * outputs])
+        link = _LINKS.get(self._boosting.loss, "identity")
+        return Ensemble(trees, self._base, first_output, link=link)
+
+    def _sample(self, number: int) -> Flags | None:
+        share = self._boosting.subsample
+        if share >= 1:
+            return self._kept
+        seed = derive(self._boosting.seed, SUBSAMPLE, number)
+        drawn = draws(seed, self._state.shape[1]) < np.uint64(share * 2.0**64)
+        if self._kept is not None:
+            drawn &= self._kept
+        return drawn if drawn.any() else self._kept
+
+    def _with_steps(self, tree: Tree, leaves: Ints, kept: Flags | None) -> Tree:
+        """The tree with its nodes' steps as values, and impurities that fall by its gains."""
+        sums, weight = tree.value[:, 0] * tree.weight, tree.weight.clip(1e-300)
+        steps = sums / (weight + self._rules.l2)
+        scores = steps * sums
+        impurity = (tree.sum_upwards(scores * tree.is_leaf) - scores).clip(0) / weight
+        if self._boosting.loss == "absolute":
+            steps = self._medians(tree, leaves, kept)
+        steps *= self._boosting.rate
+        if (classes := self._targets.classes) > 0:
+            # Under softmax all classes step at once, which overshoots by this factor.
+            damping = (classes - 1) / classes if self._boosting.loss == "softmax" else 1
+            steps = (steps * damping).clip(-LARGEST_STEP, LARGEST_STEP)
+        return replace(tree, value=steps[:, None], weight=weight, impurity=impurity)
+
+    def _medians(self, tree: Tree, leaves: Ints, kept: Flags | None) -> Floats:
+        """Each leaf's median residual, and above the leaves the mean of those."""
+        residuals = replace(self._targets, values=self._targets.values - self._state[0])
+        if kept is not None:
+            residuals, leaves = residuals.take(kept), leaves[kept]
+        order = np.argsort(leaves.astype(np.min_scalar_type(tree.size)), kind="stable")
+        parts = np.split(order, np.cumsum(np.bincount(leaves, minlength=tree.size))[:-1])
+        medians = [_median(residuals.take(rows)) if len(rows) else 0.0 for rows in parts]
+        return tree.sum_upwards(np.array(medians) * tree.weight) / tree.weight
+
+
+def _median(targets: Targets) -> float:
+    if targets.weights is None:
+        return float(np.median(targets.values))
+    return float(np.quantile(targets.values, 0.5, weights=targets.weights, method="inverted_cdf"))
+
+
+def _best_constant(targets: Targets, loss: str) -> Floats:
+    if loss == "absolute":
+        return np.array([_median(targets)])
+    if loss == "squared":
+        first = targets.values[0]
+        return np.array([first + np.average(targets.values - first, weights=targets.weights)])
+    totals = np.bincount(targets.labels, targets.weights, targets.classes)
+    logs = np.log((totals / totals.sum()).clip(1e-9))
+    return logs if loss == "softmax" else logs[1:] - logs[0]

@@ -1,0 +1,53 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, infer_types=True, auto_pickle=False
+"""Turn a column's values into bins."""
+
+import cython
+import numpy as np
+from cython import Py_ssize_t, p_double, p_uchar
+from cython.cimports.libc.math import isnan
+from cython.cimports.treecli.engine.kernels.memory import address
+
+
+def bin_numbers(column: object, edges: object, values: object, missing: int, out: object) -> bool:
+    """Count, for each cell, the `edges` below it; there are 256, padded with infinity.
+
+    Returns whether every cell is exactly the value that `values` gives for its bin.
+    """
+    cells = cython.cast(p_double, address(column, np.float64))
+    edge = cython.cast(p_double, address(edges, np.float64))
+    value = cython.cast(p_double, address(values, np.float64))
+    bins = cython.cast(p_uchar, address(out, np.uint8))
+    count: Py_ssize_t = len(column)
+    missing_bin: Py_ssize_t = missing
+    inexact: cython.int = 0
+    places = cython.declare(Py_ssize_t[8])
+    with cython.nogil:
+        # Eight searches run in step, so that none waits for its own last comparison.
+        for first in range(0, count, 8):
+            width = min(8, count - first)
+            for i in range(8):
+                places[i] = 0
+            step: Py_ssize_t = 128
+            while step:
+                for i in range(width):
+                    places[i] += step * (edge[places[i] + step - 1] < cells[first + i])
+                step >>= 1
+            for i in range(width):
+                absent: cython.int = isnan(cells[first + i]) != 0
+                bins[first + i] = missing_bin if absent else places[i]
+                inexact |= (value[places[i]] != cells[first + i]) & (1 - absent)
+    return not inexact
+
+
+def transpose(by_column: object, by_row: object, first: Py_ssize_t, last: Py_ssize_t) -> None:
+    """Copy rows `first` to `last` of (columns, rows) bins into (rows, at least those columns)."""
+    source = cython.cast(p_uchar, address(by_column, np.uint8))
+    target = cython.cast(p_uchar, address(by_row, np.uint8))
+    columns: Py_ssize_t = by_column.shape[0]
+    rows: Py_ssize_t = by_column.shape[1]
+    stride: Py_ssize_t = by_row.shape[1]
+    with cython.nogil:
+        for start in range(first, last, 128):
+            for column in range(columns):
+                for row in range(start, min(start + 128, last)):
+                    target[row * stride + column] = source[column * rows + row]

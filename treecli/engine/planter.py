@@ -1,0 +1,35 @@
+"""What learners need of either split search."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from treecli.arrays import Flags, Ints
+from treecli.engine.inputs import Rules, Targets
+from treecli.engine.kernels.team import Team
+from treecli.engine.progress import Progress, unreported
+from treecli.engine.tree import Tree
+
+
+class Grown(NamedTuple):
+    """A tree, and a way to learn the leaf of every row, until the planter grows the next one."""
+
+    tree: Tree
+    leaves: Callable[[], Ints]
+
+
+class Planter(Protocol):
+    """Grows one tree after another, each on the `kept` rows."""
+
+    def __call__(
+        self,
+        targets: Targets,
+        kept: Flags | None = None,
+        seed: int = 0,
+        progress: Progress = unreported,
+    ) -> Grown: ...
+
+
+class Columns(Protocol):
+    """The features, sorted or binned once for all trees."""
+
+    def planter(self, rules: Rules, classes: int, team: Team) -> Planter: ...
