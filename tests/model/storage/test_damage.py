@@ -21,6 +21,8 @@ CONTENTS = sealed(encode(furnished_model(), Model))
 FEATURES = random_features(0, rows=40)
 ROWS = 'age,weight [kg],colour,"""size"", <b>",joined\n30,2.5,blue,a<5,2019-06-01\n1,,mauve,,\n'
 COMMANDS = (["show"], ["rules"], ["predict", "--explain"])
+# `pickletools` warns when a changed byte makes the next ones an old-style string.
+pytestmark = pytest.mark.filterwarnings("ignore:.*invalid .*escape:DeprecationWarning")
 ODD_VALUES = [None, True, -1, 0, 1, 2**31, 2**70, 0.5, -1.0, np.nan, np.inf, "", "x", b"", [], {}]
 
 
