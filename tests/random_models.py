@@ -24,6 +24,20 @@ COLUMNS = (
 CLASSES = Column("kind", "category", ("<b>x</b>", "O'Hara", "plain"))
 TWO_CLASSES = Column("churn", "category", ("no", "yes"))
 NUMBER = Column("price", "number")
+HOSTILE = (
+    *("weight [kg]", "[/tmp]", "[bold]x", "1:100:2", ":smile:", "a<5", "dist, km", "O'Neil"),
+    *(
+        "<b>x</b>",
+        "\x1b[31mred",
+        "a|b",
+        "*a* _b_ `c`",
+        "&amp;",
+        "\\N\\",
+        "<img src=x>",
+        "</script>",
+    ),
+    *("~~x~~", "[a](b)", "two\nlines"),
+)
 STYLES = ("binary", "multiway", "surrogates", "spread")
 
 
@@ -227,3 +241,15 @@ def labelled_rows(model, seed, rows=2000, noise=0.05):
 def random_rule_list(seed, style="multiway"):
     model = random_model(seed, style, splits=20)
     return simplify(model, labelled_rows(model, seed))
+
+
+def hostile_model():
+    """Every awkward text is a class and a category, and the columns' names are awkward too."""
+    column, target = (
+        Column('"<i>a</i>" [/b]', "category", HOSTILE),
+        Column("</title>&", "category", HOSTILE),
+    )
+    model = ladder_model(column, None)
+    classes = (np.cumsum(model.tree.is_leaf) - 1) % len(HOSTILE)
+    tree = replace(model.tree, value=np.eye(len(HOSTILE))[classes])
+    return Model(Schema((column,), target), TrainOptions(), Ensemble.averaging(tree), model.rows)

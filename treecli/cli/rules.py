@@ -1,5 +1,7 @@
 """`treecli rules`."""
 
+from contextlib import suppress
+from os.path import realpath
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -37,11 +39,12 @@ Examples:
 
 def _support(text: str) -> float:
     """A count of rows, or a share below 1."""
-    number = float(text.removesuffix("%"))
     is_percent = text.endswith("%")
-    if not 0 <= number < (100 if is_percent else float("inf")):
-        raise ValueError("give a count such as 50, or a share such as 0.05 or 5%")
-    return number / 100 if is_percent else number
+    with suppress(ValueError):
+        number = float(text.removesuffix("%"))
+        if 0 <= number < (100 if is_percent else float("inf")):
+            return number / 100 if is_percent else number
+    raise click.BadParameter("give a count such as 50, or a share such as 0.05 or 5%")
 
 
 class _Dialect(click.Choice[str]):
@@ -127,7 +130,8 @@ def rules(
     from treecli.model.storage import check_model_output, load_model, save_model
 
     if save:
-        _check_apart(save, output)
+        if output != STANDARD_STREAM and realpath(save) == realpath(output):
+            raise UsageError("--save and -o name the same file")
         check_model_output(save, force=force, inputs=inputs)
     model = load_model(source)
     more: dict[str, Any] = {}
@@ -135,8 +139,8 @@ def rules(
         raise UsageError("--proba needs a model that predicts classes")
     if data is not None:
         model, more = _simplified(model, data, reading, weight)
-    if save == STANDARD_STREAM and output == STANDARD_STREAM:
-        pass
+    if save == output:
+        _say("The rules are not listed, since standard output holds the model.")
     elif form in _LISTINGS:
         tree = chosen["tree"] and chosen_tree(model, chosen["tree"], "--tree").index
         every = model_rules(model, tree)
@@ -161,13 +165,6 @@ def _check_options(form: str, chosen: dict[str, Any]) -> None:
             *others, last = _FORMATS_OF[name]
             formats = f"{', '.join(others)} or {last}" if others else last
             raise UsageError(f"{option.opts[0]} goes with --format {formats}, not {form}")
-
-
-def _check_apart(save: str, output: str) -> None:
-    from os.path import realpath
-
-    if output != STANDARD_STREAM and realpath(save) == realpath(output):
-        raise UsageError("--save and -o name the same file")
 
 
 def _simplified(

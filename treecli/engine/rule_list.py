@@ -1,7 +1,7 @@
 """An ordered list of rules, held as trees so that it is routed and saved as any other model.
 
 Each rule is a chain of splits. One leaf holds the class shares of the rows that meet the rule,
-and every other leaf holds zeros. The last tree is a lone leaf: the default.
+and every other leaf holds zeros. Every row meets the last rule, the default.
 """
 
 from collections.abc import Sequence
@@ -22,8 +22,15 @@ def first_matches(chains: Sequence[Tree], features: Floats) -> Longs:
     from treecli.engine.routing import stops
 
     places = np.full(features.shape[1], len(chains) - 1)
-    for place in reversed(range(len(chains) - 1)):
-        places[stops(chains[place], features) == matching_leaf(chains[place])] = place
+    rows, waiting = np.arange(len(places)), np.ones(len(places), np.bool_)
+    for place, chain in enumerate(chains[:-1]):
+        met = waiting & (stops(chain, features) == matching_leaf(chain))
+        places[rows[met]] = place
+        waiting ^= met
+        # Copying the table costs more than a rule does, so decided rows leave only now and then.
+        if 2 * np.count_nonzero(waiting) < len(rows):
+            rows, features = rows[waiting], features.compress(waiting, axis=1)
+            waiting = waiting[waiting]
     return places
 
 

@@ -1,0 +1,63 @@
+"""What reasons, rules and exports cost beside the scoring or training that they explain."""
+
+from benchmarks.harness import Bench, Command, case
+from benchmarks.tables import Shape
+
+_MODEL = "m.joblib"
+_EXPORTS = {
+    "rules": ("text", "markdown", "csv", "json", "sql", "python"),
+    "show": ("text", "json", "svg", "html", "dot"),
+}
+
+
+def _reasons_case(name: str, work: str, shape: str, target: str, *options: object) -> None:
+    @case(f"explain-{name}", f"scoring 1,000,000 rows, {work}")
+    def reasons(bench: Bench) -> list[Command]:
+        training = bench.table(shape, 100_000)
+        bench.prepare(bench.treecli("train", training, "--cv", 0, "-o", _MODEL, *options))
+        predict = ("predict", _MODEL, bench.table(shape, 1_000_000), "-o", "out.csv")
+        return [
+            bench.treecli(*predict, name="predict", output="out.csv"),
+            bench.treecli(*predict, "--explain", name="--explain", output="out.csv", target=target),
+        ]
+
+
+_reasons_case("numbers", "28 numbers, depth 8", "numbers", "≤ 2", "--max-depth", 8)
+_reasons_case("mixed", "mixed columns with gaps, depth 8", "mixed", "≤ 2", "--max-depth", 8)
+
+
+def _exports_case(command: str) -> None:
+    @case(f"export-{command}", f"`{command}` of a tree of 100,000 leaves")
+    def exports(bench: Bench) -> list[Command]:
+        data = bench.table(Shape(classes=0), 200_000)
+        options = ("--max-leaves", round(100_000 * bench.scale), "--prune", "none", "--cv", 0)
+        train = bench.treecli("train", data, *options, "-q", "-o", _MODEL, name="train")
+        bench.prepare(train)
+        return [
+            train,
+            *(
+                bench.treecli(
+                    *(command, _MODEL, "--format", form, "-o", "out"),
+                    name=form,
+                    output="out",
+                    target="≤ 10",
+                )
+                for form in _EXPORTS[command]
+            ),
+        ]
+
+
+for _command in _EXPORTS:
+    _exports_case(_command)
+
+
+@case("simplify-adult", "a short rule list from the C4.5 tree of adult.csv")
+def simplify(bench: Bench) -> list[Command]:
+    data = bench.real("adult.csv")
+    options = ("--algorithm", "c45", "--cv", 0, "-q", "-o", _MODEL)
+    train = bench.treecli("train", data, *options, name="train")
+    bench.prepare(train)
+    return [
+        train,
+        bench.treecli("rules", _MODEL, "--simplify", data, name="--simplify", target="≤ 5"),
+    ]

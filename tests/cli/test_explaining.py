@@ -1,0 +1,193 @@
+"""`show`, `rules` and `evaluate`, on models that `train` made."""
+
+import csv
+import json
+import shutil
+import sqlite3
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from tests.programs import SAMPLES, run
+from tests.random_models import random_ensemble
+from treecli.cli.main import treecli
+from treecli.model.storage import save_model
+
+
+def call(line, status=0):
+    result = CliRunner().invoke(treecli, line.split(), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def printed(line):
+    return call(line).stdout
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    for name in ("penguins", "mpg"):
+        shutil.copy(SAMPLES / f"{name}.csv", folder)
+    call(f"train {folder}/penguins.csv -t species -q -o {folder}/penguins.joblib")
+    call(f"train {folder}/mpg.csv -t mpg --max-leaves 6 -q -o {folder}/mpg.joblib")
+    save_model(random_ensemble(0, "boost"), f"{folder}/boost.joblib")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _scratch(trained, tmp_path, monkeypatch):
+    shutil.copytree(trained, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+def rules_of(table):
+    Path("t.csv").write_text(table.replace(" / ", "\n") + "\n")
+    call("train t.csv --prune none --min-samples-leaf 1 --cv 0 -q")
+    return [rule["text"] for rule in json.loads(printed("rules t.joblib --format json"))["rules"]]
+
+
+def test_small_thresholds_are_printed_in_full():
+    assert rules_of("x,y / 0.001,a / 0.002,b / 0.003,a")[1].startswith("0.0015 < x <= 0.0025")
+
+
+def test_a_split_on_blanks_reads_is_missing():
+    assert rules_of("x,y / 1,a / 2,a / ,b / ,b") == ["x is not missing", "x is missing"]
+
+
+@pytest.mark.parametrize(
+    ("command", "suffix", "form"),
+    [
+        *(("show", suffix, suffix) for suffix in ("json", "svg", "html", "dot")),
+        *(("rules", *pair) for pair in [("md", "markdown"), ("CSV", "csv"), ("py", "python")]),
+        ("rules", "sql", "sql"),
+        ("show", "txt", "text"),
+    ],
+)
+@pytest.mark.parametrize("model", ["penguins", "mpg"])
+def test_the_suffix_of_the_output_picks_the_format(model, command, suffix, form):
+    assert printed(f"{command} {model}.joblib -o out.{suffix}") == ""
+    written = Path(f"out.{suffix}").read_text("utf-8")
+    assert written == printed(f"{command} {model}.joblib --format {form}") != ""
+
+
+@pytest.mark.parametrize("model", ["penguins", "short"])
+def test_the_exports_agree_with_predict_on_a_file_read_as_text(model):
+    call("rules penguins.joblib --simplify penguins.csv --save short.joblib")
+    expected = printed(f"predict {model}.joblib penguins.csv --bare").split()[1:]
+    header, *rows = csv.reader(Path("penguins.csv").read_text().splitlines())
+    database = sqlite3.connect(":memory:")
+    database.execute(f"CREATE TABLE birds ({', '.join(f'{name} TEXT' for name in header)})")
+    database.executemany(f"INSERT INTO birds VALUES ({', '.join('?' * len(header))})", rows)
+    query = printed(f"rules {model}.joblib --format sql --table main.birds")
+    assert [row[-1] for row in database.execute(query)] == expected
+    module = {"__name__": "exported"}
+    exec(printed(f"rules {model}.joblib --format python"), module)
+    assert [module["predict"](dict(zip(header, row, strict=True))) for row in rows] == expected
+
+
+def test_rules_are_filtered_and_sorted():
+    def listed(options=""):
+        return json.loads(printed(f"rules penguins.joblib --format json {options}"))["rules"]
+
+    every = listed()
+    assert listed("--class adelie") == [x for x in every if x["prediction"] == "Adelie"]
+    assert listed("--min-support 50") == [x for x in every if x["rows"] >= 50] != every
+    assert listed("--min-support 20%") == [x for x in every if x["support"] >= 0.2]
+    assert listed("--sort support") == sorted(every, key=lambda rule: -rule["rows"])
+    assert "None of the" in call("rules penguins.joblib --min-support 999").stderr
+
+
+def test_a_rule_keeps_its_id_when_the_tree_is_pruned():
+    call("prune penguins.joblib --max-leaves 5 -o small.joblib")
+    before, after = (
+        {
+            x["text"]: x["id"]
+            for x in json.loads(printed(f"rules {name}.joblib --format json"))["rules"]
+        }
+        for name in ("penguins", "small")
+    )
+    kept = before.keys() & after.keys()
+    assert kept
+    assert all(before[text] == after[text] for text in kept)
+
+
+def test_a_node_is_explained_by_each_columns_best_split():
+    node = json.loads(printed("show penguins.joblib --node 0 --format json"))
+    best = node["competitors"][0]
+    assert best["column"] == node["column"]
+    assert f"= {best['gain']:.3f}\n" in printed("show penguins.joblib --node 0")
+    assert "kept only for" in printed("show boost.joblib --tree 1 --node 0")
+
+
+def test_simplify_says_that_the_list_is_a_new_model_and_evaluate_agrees():
+    result = call("rules penguins.joblib --simplify penguins.csv --save short.joblib --format json")
+    assert "new model" in result.stderr
+    figures = json.loads(result.stdout)["simplified"]
+    measured = json.loads(printed("evaluate short.joblib penguins.csv --json"))
+    assert figures["score"] == pytest.approx(measured["accuracy"])
+    assert "Rule list for species" in printed("show short.joblib")
+
+
+def test_evaluate_counts_what_predict_says():
+    scored = csv.DictReader(printed("predict penguins.joblib penguins.csv").splitlines())
+    right = [row["species"] == row["prediction"] for row in scored]
+    report = json.loads(printed("evaluate penguins.joblib penguins.csv --importance --json"))
+    assert report["score"] == report["accuracy"] == sum(right) / len(right)
+    assert report["baseline"] == 152 / 344
+    assert max(x["mean"] for x in report["importance"].values()) > 0.2
+    assert f"{report['accuracy']:.1%}" in printed("evaluate penguins.joblib penguins.csv")
+
+
+def test_evaluate_reports_errors_for_regression():
+    report = json.loads(printed("evaluate mpg.joblib mpg.csv --json"))
+    assert report["r2"] == pytest.approx(1 - (report["rmse"] / report["baseline_rmse"]) ** 2)
+    assert f"{report['r2']:.3f}" in printed("evaluate mpg.joblib mpg.csv --importance")
+
+
+def test_one_member_of_an_ensemble_can_be_opened():
+    assert "Tree 2 of 6" in printed("show boost.joblib --tree 2")
+    rules = json.loads(printed("rules boost.joblib --tree 1 --format json"))["rules"]
+    assert {rule["tree"] for rule in rules} == {1}
+
+
+@pytest.mark.parametrize(
+    ("line", "remedy"),
+    [
+        ("show penguins.joblib --node 999", "no such node"),
+        ("show penguins.joblib --node 0 -o x.svg", "text or json"),
+        ("show penguins.joblib --tree 2", "has 1 tree"),
+        ("show penguins.joblib -o tree.png", ".svg"),
+        ("show penguins.joblib --format text -o penguins.joblib", "both read and written"),
+        ("show boost.joblib --format svg", "--tree K"),
+        ("rules boost.joblib", "--tree K"),
+        ("rules penguins.joblib --class Emperor", "Adelie, Chinstrap, Gentoo"),
+        ("rules penguins.joblib --class Adelie -o x.sql", "goes with --format"),
+        ("rules penguins.joblib --dialect duckdb", "--format sql"),
+        ("rules penguins.joblib --min-support lots", "5%"),
+        ("rules penguins.joblib --save x.joblib", "--simplify"),
+        ("rules penguins.joblib --simplify penguins.csv -o penguins.csv", "both read and written"),
+        ("rules penguins.joblib --simplify penguins.csv --save penguins.joblib", "both read"),
+        ("rules mpg.joblib --sort lift", "classes"),
+        ("rules mpg.joblib --format sql --proba", "classes"),
+        ("rules mpg.joblib --simplify mpg.csv", "prune"),
+        ("evaluate - -", "standard input"),
+    ],
+)
+def test_bad_usage_names_the_remedy_and_writes_nothing(line, remedy):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert remedy in call(line, status=2).stderr
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_showing_and_exporting_import_neither_pandas_nor_joblib():
+    script = (
+        "import sys; from treecli.cli.main import treecli\n"
+        "for name in 'show:txt show:html rules:txt rules:csv rules:sql rules:py'.split():\n"
+        "    command, suffix = name.split(':')\n"
+        "    treecli([command, 'penguins.joblib', '-o', 'out.' + suffix], standalone_mode=False)\n"
+        "print(sorted({'numpy', 'pandas', 'joblib'} & set(sys.modules)))"
+    )
+    assert run(sys.executable, "-c", script).stdout == "['numpy']\n"
