@@ -55,7 +55,7 @@ def test_the_list_is_far_shorter_and_says_what_the_tree_says_on_new_rows(seed):
 
 
 def test_what_a_tree_learnt_from_noise_is_dropped():
-    features = random_features(3, 2000, gaps=0)
+    features = np.maximum(random_features(3, 2000, gaps=0), 0)
     truth, noise = features[0] > 5, np.random.default_rng(0).random(2000) < 0.05
     schema = Schema(COLUMNS, TWO_CLASSES)
     model = fit(Table(schema, features, (truth ^ noise) * 1.0), TrainOptions(prune="none", cv=0))

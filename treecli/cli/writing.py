@@ -1,6 +1,9 @@
 """Where `show` and `rules` put their output, and in which format."""
 
-from collections.abc import Callable, Iterable, Mapping
+import gc
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,9 +37,19 @@ def choose_format(named: str | None, output: str, suffixes: Mapping[str, str]) -
     return suffixes[suffix]
 
 
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """A large tree's millions of tuples hold no cycles, and searching them takes a third more."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 def write_text(output: str, pieces: Iterable[str]) -> None:
     pieces = iter(pieces)
-    with atomic_output(output) as file:
+    with atomic_output(output) as file, _no_collections():
         while batch := list(islice(pieces, 500)):
             text = "".join(batch)
             if file.isatty():
@@ -48,7 +61,7 @@ def write_lines(output: str, lines: "Callable[[int | None, bool], Iterable[Line]
     """`lines` takes the width to fit, if any, and whether colours will show."""
     from treecli.render.terminal import make_console, plain, print_lines, room
 
-    if output != STANDARD_STREAM:
+    if output != STANDARD_STREAM or not sys.stdout.isatty():
         write_text(output, (plain(line) + "\n" for line in lines(None, False)))
         return
     console = make_console()

@@ -1,7 +1,6 @@
 """If-then rules: one for each leaf of a tree, or the entries of a rule list."""
 
 from collections.abc import Callable
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from treecli.engine.rule_list import matching_leaf
@@ -88,8 +87,8 @@ def class_code(model: Model, label: str) -> int:
     alike = [name for name in classes if name.casefold() == label.strip().casefold()]
     if len(alike) == 1:
         return classes.index(alike[0])
-    shown = classes if len(classes) <= 12 else get_close_matches(label, classes, 5, 0)
-    raise UsageError(f"--class {label}: no such class; choose from {', '.join(shown)}")
+    shown = ", ".join(classes[:30]) + ", ..." * (len(classes) > 30)
+    raise UsageError(f"--class {label}: no such class; choose from {shown}")
 
 
 _ORDERS: dict[str, Callable[[Rule], tuple[float, ...]]] = {

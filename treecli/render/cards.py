@@ -62,7 +62,7 @@ def cards(outcomes: Outcomes, wording: Wording, max_depth: int | None) -> list[C
                 rows=counted(tree.rows.item(node), "row"),
                 support=tree.rows.item(node) / tree.rows.item(0),
                 colour=colour,
-                fill=tint(colour, 0.06 + 0.16 * strength) if is_leaf else "#ffffff",
+                fill=tint(colour, round(0.06 + 0.16 * strength, 2)) if is_leaf else "#ffffff",
                 bar=bar,
             )
         )

@@ -8,12 +8,13 @@ from treecli.explain.wording import Wording
 from treecli.render.cards import cards
 from treecli.render.layout import fitted
 
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
 
 def _label(texts: Sequence[str], width: int = 240) -> str:
     """Quoted text. Graphviz reads backslashes and HTML entities even inside quotes."""
     lines = (line for text in texts if text for line in fitted(text, width, 12, 30))
-    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    return '"' + "\\n".join([line.translate(escapes) for line in lines]) + '"'
+    return '"' + "\\n".join([line.translate(_ESCAPES) for line in lines]) + '"'
 
 
 def tree_dot(trees: Sequence[Outcomes], max_depth: int | None) -> Iterator[str]:

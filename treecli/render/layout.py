@@ -16,6 +16,7 @@ _WIDTHS = (
     | dict.fromkeys("mMW@%", 1.0)
 )
 _BOLD = 1.16
+_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"000000000")
 
 
 def tidy(parents: Sequence[int], sizes: Sequence[float], gap: float) -> list[float]:
@@ -50,11 +51,14 @@ def tidy(parents: Sequence[int], sizes: Sequence[float], gap: float) -> list[flo
     return centres
 
 
-@lru_cache(1 << 14)
 def pixels(text: str, size: float, bold: bool = False) -> float:
     """A width that the text should not exceed."""
-    ems = sum([_WIDTHS.get(character) or _other_width(character) for character in text])
-    return ems * size * (_BOLD if bold else 1)
+    return _ems(text.encode().translate(_DIGITS_ALIKE)) * size * (_BOLD if bold else 1)
+
+
+@lru_cache(1 << 14)
+def _ems(text: bytes) -> float:
+    return sum(_WIDTHS.get(character) or _other_width(character) for character in text.decode())
 
 
 def _other_width(character: str) -> float:

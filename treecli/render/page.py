@@ -129,13 +129,14 @@ def _outlines(trees: Sequence[Outcomes], max_depth: int | None) -> Iterator[str]
     for outcomes in trees:
         yield f"<h3>Tree {outcomes.index + 1}</h3>\n" * (len(trees) > 1)
         branches, open_elements = Branches(outcomes.tree, wording.columns), 0
+        is_small = outcomes.tree.leaves <= _MOST_LEAVES_OPEN
         for card in cards(outcomes, wording, max_depth):
             yield "</details>" * (open_elements - card.depth)
             open_elements = card.depth
             if card.is_leaf or card.below:
                 yield f'<div class="row">{_node_cells(card, "", first)}</div>\n'
                 continue
-            is_open = card.depth < 3 or outcomes.tree.leaves <= _MOST_LEAVES_OPEN
+            is_open = card.depth < 3 or is_small
             look = " open" * is_open + ' class="deep"' * (card.depth >= _MOST_INDENTS)
             cells = _node_cells(card, surrogates_text(branches, wording, card.node), first)
             yield f'<details{look}><summary class="row">{cells}</summary>\n'

@@ -1,5 +1,7 @@
 """Colours that readers with any common colour blindness can tell apart."""
 
+from functools import cache
+
 # Okabe and Ito's palette without black, then three of Paul Tol's. Text always names the class too.
 _CLASSES = (
     "#0072b2",
@@ -20,6 +22,7 @@ def class_colour(code: int) -> str:
     return _CLASSES[code % len(_CLASSES)]
 
 
+@cache
 def tint(colour: str, strength: float) -> str:
     """`colour` mixed with white; a strength of 1 leaves it as it is."""
     channels = bytes.fromhex(colour[1:])

@@ -82,7 +82,9 @@ def rule_lines(rules: Sequence[Rule], cells: int | None, colour: bool) -> Iterat
         tree = rule.outcomes.index
         start = f"{rule.id:>{id_cells}}  {lead}"
         if stacked:
-            *above, (start, text) = _stacked(start, parts, if_cells)
+            *above, (start, text) = _stacked(start, parts, max((cells or 0) - len(start), 8))
+            if text_width(text) > if_cells:
+                above, start, text = [*above, (start, text)], " " * len(start), ""
             yield from ([(margin, "dim"), (part, "")] for margin, part in above)
             length = text_width(text)
         prediction, rest = beside(row)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from html import escape
 
 from treecli.data.schema import Column
@@ -35,6 +36,7 @@ _MOST_LINES = 8
 _MOST_LEAVES_ACROSS = 10
 
 
+@lru_cache(1 << 12)
 def xml(text: str) -> str:
     return escape(printable(text))
 

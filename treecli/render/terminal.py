@@ -1,26 +1,31 @@
 """Styled lines for a terminal, and plain ones for a pipe. Users' text is never read as markup."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-
-from rich.cells import cell_len, chop_cells
-from rich.console import Console
-from rich.segment import Segment, Segments
-from rich.style import Style
+from typing import TYPE_CHECKING
 
 from treecli.render.literal import printable
+
+# rich takes a fifth of a short command's time to import, and a pipe or file seldom needs it.
+if TYPE_CHECKING:
+    from rich.console import Console
 
 # Pieces of text, each with a rich style such as "bold" or "".
 Line = list[tuple[str, str]]
 
-_EIGHTHS = " ▏▎▍▌▋▊▉"
+# Latin letters, box drawing and blocks take one cell each.
+_PERHAPS_WIDE = re.compile("[^ -\u02ff…─-▟]")
+_BREAK = re.compile("(?<! or) ")
 _GAP = ("  ", "")
 
 
-def make_console(stderr: bool = False) -> Console:
+def make_console(stderr: bool = False) -> "Console":
     """A console that reads no markup, and that neither wraps nor cuts piped text."""
+    from rich.console import Console
+
     is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
     return Console(
         stderr=stderr,
@@ -33,7 +38,7 @@ def make_console(stderr: bool = False) -> Console:
     )
 
 
-def room(console: Console) -> int | None:
+def room(console: "Console") -> int | None:
     """The width that lines must fit, if there is one."""
     return console.width if console.is_terminal else None
 
@@ -42,7 +47,10 @@ def plain(line: Line) -> str:
     return printable("".join([text for text, _ in line])).rstrip(" ")
 
 
-def print_lines(console: Console, lines: Iterable[Line]) -> None:
+def print_lines(console: "Console", lines: Iterable[Line]) -> None:
+    from rich.segment import Segment, Segments
+    from rich.style import Style
+
     lines = iter(lines)
     while batch := list(islice(lines, 500)):
         if console.color_system is None:
@@ -61,25 +69,26 @@ def print_lines(console: Console, lines: Iterable[Line]) -> None:
 
 def text_width(text: str) -> int:
     text = printable(text)
-    return len(text) if text.isascii() else cell_len(text)
+    if text.isascii() or not _PERHAPS_WIDE.search(text):
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def width(line: Line) -> int:
     return text_width("".join([text for text, _ in line]))
 
 
-def padded(line: Line, cells: int, right: bool = False) -> Line:
-    padding = (" " * (cells - width(line)), "")
-    return [padding, *line] if right else [*line, padding]
-
-
 def table(rows: Sequence[Sequence[Line]], align: str) -> Iterator[Line]:
     """Aligned columns. `align` has "<" or ">" for each."""
-    widths = [max(width(row[column]) for row in rows) for column in range(len(align))]
-    for row in rows:
+    sizes = [[text_width(x[0][0]) if len(x) == 1 else width(x) for x in row] for row in rows]
+    widths = list(map(max, zip(*sizes, strict=True)))
+    for row, own in zip(rows, sizes, strict=True):
         line: Line = []
-        for cell, cells, side in zip(row, widths, align, strict=True):
-            line += [*padded(cell, cells, side == ">"), _GAP]
+        for cell, size, cells, side in zip(row, own, widths, align, strict=True):
+            padding = (" " * (cells - size), "")
+            line += (padding, *cell, _GAP) if side == ">" else (*cell, padding, _GAP)
         yield line[:-1]
 
 
@@ -93,8 +102,10 @@ def wrap(text: str, cells: int | None) -> list[str]:
     """`text` broken at spaces, or inside a word that is too long, with nothing left out."""
     if cells is None or text_width(text) <= cells:
         return [text]
+    from rich.cells import chop_cells
+
     lines = [""]
-    for word in printable(text).split(" "):
+    for word in _BREAK.split(printable(text)):
         if lines[-1] and text_width(f"{lines[-1]} {word}") <= cells:
             lines[-1] += f" {word}"
         else:
@@ -107,5 +118,4 @@ def paragraph(text: str, cells: int | None, style: str = "") -> list[Line]:
 
 
 def bar(share: float, cells: int) -> str:
-    whole, eighths = divmod(round(max(share, 0) * cells * 8), 8)
-    return ("█" * whole + _EIGHTHS[eighths]).rstrip()
+    return "▆" * round(share * cells) or "▖" * (share > 0)

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import accumulate
-
-from rich.console import Console
+from typing import TYPE_CHECKING
 
 from treecli.explain.conditions import Branches, Step
 from treecli.explain.outcomes import Outcomes, count_text, counted, percent
@@ -13,6 +12,7 @@ from treecli.model.model import Model
 from treecli.render.palette import ACCENT, class_colour
 from treecli.render.terminal import (
     Line,
+    bar,
     paragraph,
     print_lines,
     room,
@@ -21,6 +21,9 @@ from treecli.render.terminal import (
     width,
     wrap,
 )
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 _BAR = 10
 _MOST_CLASS_COLUMNS = 4
@@ -31,7 +34,7 @@ _MOST_PIPED_GUIDES = 60
 
 
 def print_tree(
-    console: Console, model: Model, *, tree: int = 0, max_depth: int | None = None
+    console: "Console", model: Model, *, tree: int = 0, max_depth: int | None = None
 ) -> None:
     """Draw a tree, or its top. `tree` counts from 0."""
     colour = console.color_system is not None
@@ -72,10 +75,11 @@ def tree_lines(
 
     yield [(f"{'id':>{id_cells}}  {'':{label_cells}}  ", "dim"), *figures[0]]
     continues: list[bool] = []
+    parents = [*tree.parent.tolist(), None]
     for step, label, beside in zip(steps, labels, figures[1:], strict=True):
         node = step.node
         if step.depth:
-            continues[step.depth - 1 :] = [node != tree.children(tree.parent[node])[-1]]
+            continues[step.depth - 1 :] = [parents[node] == parents[node + 1]]
         is_open = not tree.is_leaf[node] and step.depth != max_depth
         guide, under = _guides(continues, most_guides)
         first, *rest = wrap(label, cells and label_cells - len(guide))
@@ -100,12 +104,12 @@ def tree_lines(
 def surrogates_text(branches: Branches, wording: Wording, node: int) -> str:
     """A node's surrogates, each worded as the way into the first branch."""
     tree = branches.tree
+    if not branches.has_surrogates(node):
+        return ""
     listed = [
         f"{wording.alone(sides[0])} ({percent(tree.surrogates.score[test])})"
         for sides, test in zip(branches.tests(node)[1:], tree.surrogates.at(node), strict=True)
     ]
-    if not listed:
-        return ""
     first, majority = (tree.ids[tree.children(node)[side]] for side in (0, tree.missing[node]))
     return f"surrogates, to {first}: {'; '.join(listed)}. With none, to {majority}"
 
@@ -157,7 +161,7 @@ def _node_cells(outcomes: Outcomes, node: int, detail: int) -> list[Line]:
     if outcomes.kind == "number":
         cells.append([(outcomes.spread_text(node), style)])
         if detail == 2:
-            cells.append([("▆" * round(1 + (_BAR - 1) * outcomes.positions[node]), ACCENT)])
+            cells.append([(bar(0.01 + 0.99 * outcomes.positions[node], _BAR), ACCENT)])
     if outcomes.kind != "shares":
         return cells
     shares = tree.value[node].tolist()
