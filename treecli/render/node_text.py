@@ -51,7 +51,7 @@ def _impurity_name(outcomes: Outcomes) -> str:
 def _figure(number: float) -> str:
     if abs(number) >= 1000:
         return f"{number:,.0f}"
-    return f"{number:.3f}" if abs(number) >= 0.01 or not number else f"{number:.2g}"
+    return f"{number:.3f}" if abs(number) >= 0.01 or not number else f"{number:#.2g}"
 
 
 def _contents(outcomes: Outcomes, node: int) -> str:
