@@ -38,7 +38,7 @@ def run(
     features = _read(job.data)
     target = features.pop(job.target)
     if job.action == "predict":
-        print("prediction", *np.asarray(predict(job, features)).tolist(), sep="\n")
+        print("\n".join(["prediction", *map(str, np.asarray(predict(job, features)).tolist())]))
     elif job.action == "score" and job.regression:
         print(1 - np.mean((predict(job, features) - target) ** 2) / np.var(target))
     elif job.action == "score":
