@@ -11,6 +11,7 @@ from tests.random_models import NUMBER, random_ensemble, random_model
 from treecli.engine.tree import SPREAD
 from treecli.errors import TreecliError
 from treecli.model.model import Model
+from treecli.model.results import Curve
 from treecli.model.storage import load_model, save_model
 from treecli.model.storage.codec import encode
 
@@ -106,6 +107,8 @@ MODEL_FAULTS = [
     ("rows", lambda _: 0, "no rows"),
     ("costs", lambda costs: costs[:2], "costs"),
     ("class_weights", with_cell(0, np.inf), "class weights"),
+    ("curve", lambda _: Curve(np.array([1, 2]), np.ones(1), np.ones(2), ""), "number of trees"),
+    ("curve", lambda _: Curve(np.array([2, 1]), np.ones(2), np.ones(2), ""), "number of trees"),
     ("pruning.chosen", lambda _: 2, "pruning table"),
     ("pruning.loss", lambda loss: loss[:1], "pruning table"),
 ]

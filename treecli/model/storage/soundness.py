@@ -9,7 +9,7 @@ from treecli.data.limits import MOST_CLASSES, MOST_COLUMNS
 from treecli.data.schema import Column, Schema
 from treecli.engine.ensemble import Ensemble
 from treecli.model.model import Model
-from treecli.model.results import PruningTable
+from treecli.model.results import Curve, PruningTable
 from treecli.model.storage.refusal import Damaged, require
 from treecli.model.storage.sound_trees import check_trees
 
@@ -32,6 +32,8 @@ def check_model(model: Model) -> None:
     require(_fits(model.costs, classes, classes), "its costs do not fit its classes")
     if model.pruning is not None:
         _check_pruning(model.pruning)
+    if model.curve is not None:
+        _check_curve(model.curve)
 
 
 def _fits(amounts: Floats | None, *shape: int) -> bool:
@@ -126,4 +128,13 @@ def _check_pruning(table: PruningTable) -> None:
         and (table.leaves > 0).all()
         and 0 <= (table.chosen or 0) < len(table.leaves),
         "its pruning table is inconsistent",
+    )
+
+
+def _check_curve(curve: Curve) -> None:
+    require(
+        curve.rounds.ndim == 1
+        and curve.rounds.shape == curve.score.shape == curve.score_error.shape
+        and (np.diff(curve.rounds, prepend=-1) > 0).all(),
+        "its scores by number of trees are inconsistent",
     )
