@@ -85,12 +85,12 @@ def parse_cells(block: Block, columns: Sequence[int], plan: Plan) -> dict[int, C
     for tried in (set(numbers), set()):
         if left := {column for column in columns if column not in cells}:
             width = len(block.layout.names) + 1
-            frame = _read_csv(_gathered(block), block, width, left & tried, left - tried, plan)
-            for column, series in frame.items():
+            parsed = _read_csv(_gathered(block), block, width, left & tried, left - tried, plan)
+            for column, values in parsed.items():
                 if column not in tried:
-                    cells[column] = Texts.of(series.to_numpy())
-                elif (values := _finite_numbers(series)) is not None:
-                    cells[column] = values
+                    cells[column] = Texts.of(values)
+                elif (finite := _finite_numbers(values)) is not None:
+                    cells[column] = finite
     return cells
 
 
@@ -116,8 +116,7 @@ def _stacked_numbers(block: Block, columns: list[int], plan: Plan) -> dict[int, 
     return dict(zip(columns, values.reshape(len(block), -1).T.copy(), strict=True))
 
 
-def _finite_numbers(series: Any) -> Floats | None:
-    values = np.asarray(series)
+def _finite_numbers(values: Any) -> Floats | None:
     if values.dtype.kind in "iu":
         return values.astype(np.float64)
     return values if values.dtype.kind == "f" and not np.isinf(values).any() else None
@@ -135,10 +134,11 @@ def _read_csv(
     words = [marker for marker in plan.na or NUMBER_MARKERS if not is_number(marker.strip())]
     markers = list({"", *words, *map(str.lower, words), *map(str.upper, words)})
     delimiter = block.layout.delimiter
-    return pd.read_csv(
-        # pandas treats its first line differently, so that line is none of the input's.
-        _Pieces(chain([b"-\n"], pieces)),
-        skiprows=1,
+    # pandas treats its first line differently, so that is a row of zeros which we drop. Its own
+    # `skiprows` would slow every line by half.
+    zeros = delimiter.join("0" * width) + "\n"
+    frame = pd.read_csv(
+        _Pieces(chain([zeros.encode()], pieces)),
         engine="c",
         sep=delimiter,
         header=None,
@@ -154,6 +154,7 @@ def _read_csv(
         skip_blank_lines=False,
         low_memory=False,
     )
+    return {column: np.asarray(series)[1:] for column, series in frame.items()}
 
 
 def in_order(
