@@ -94,6 +94,9 @@ LEARNING: dict[str, dict[str, Any]] = {
     ),
     "--max-depth": _count("At most N splits from the root to a leaf."),
     "--max-leaves": _count("At most N leaves, grown best first."),
+    "--max-splits": _count(
+        "For --model sum, at most N splits in all its trees.  [default: by cross-validation]"
+    ),
     "--min-samples-split": _count("Split only nodes of at least N rows.  [default: 2]"),
     "--min-samples-leaf": _count(
         "At least N rows in each leaf.  [default: 1; 2 for c45; when --prune auto picks the size, "
@@ -150,7 +153,11 @@ LEARNING: dict[str, dict[str, Any]] = {
     },
     "--learning-rate": _amount("RATE", "How much of each boosted tree is added."),
     "--subsample": _amount("SHARE", "The rows drawn for each tree."),
-    "--l2": _amount("L", "Boosting's penalty on the squares of leaf values.  [default: 1]"),
+    "--l2": _amount(
+        "L",
+        "The penalty on the squares of leaf values, in boosting and sums.  "
+        "[default: 1; in a sum, 0.1 for classes and 0 for regression]",
+    ),
     "--early-stopping/--no-early-stopping": {
         "default": None,
         "help": "Stop boosting when held-out rows no longer gain.  [default: from 100 rows up]",
@@ -160,7 +167,10 @@ LEARNING: dict[str, dict[str, Any]] = {
         "help": "What boosting reduces.  [default: squared, logistic or softmax, by the target]",
     },
     "--cv": {
-        **_count("Folds of cross-validation; 0 for none.  [default: 10; 5 over 100,000 rows]"),
+        **_count(
+            "Folds of cross-validation; 0 for none.  "
+            "[default: 10; 5 over 100,000 rows, for a sum and in compare]"
+        ),
         "metavar": "K",
     },
     "--seed": _count("Decides the folds and samples.  [default: 0]"),

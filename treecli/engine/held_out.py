@@ -72,12 +72,8 @@ def mean_losses(sums: Floats, targets: Targets, folds: Ints) -> Losses:
     total = weights.sum()
     loss, cost, miss, weighted_miss, miss_squares = np.moveaxis(sums.sum(axis=0) / total, -1, 0)
     scatter = miss_squares - 2 * miss * weighted_miss + miss**2 * np.square(weights).sum() / total
-
-    # Hard rows are hard for every tree, so trees are compared fold by fold.
     by_fold = sums[..., 0].reshape(len(sums), -1)
-    gaps = by_fold - by_fold[:, [loss.argmin()]]
-    gaps -= np.outer(np.bincount(folds, weights, len(sums)) / total, gaps.sum(axis=0))
-    gap_error = np.sqrt(np.square(gaps).sum(axis=0) * len(sums) / max(len(sums) - 1, 1)) / total
+    gap_error = gap_errors(by_fold, np.bincount(folds, weights, len(sums)).astype(float))
     return Losses(
         loss.clip(0),
         gap_error.reshape(loss.shape),
@@ -85,6 +81,17 @@ def mean_losses(sums: Floats, targets: Targets, folds: Ints) -> Losses:
         np.sqrt(scatter.clip(0) / total),
         cost.clip(0),
     )
+
+
+def gap_errors(by_fold: Floats, weights: Floats) -> Floats:
+    """The standard error of each mean loss's gap to the least, from sums (folds, models).
+
+    Hard rows are hard for every model, so models are compared fold by fold.
+    """
+    folds, total = len(weights), weights.sum()
+    gaps = by_fold - by_fold[:, [by_fold.sum(axis=0).argmin()]]
+    gaps -= np.outer(weights / total, gaps.sum(axis=0))
+    return np.sqrt(np.square(gaps).sum(axis=0) * folds / max(folds - 1, 1)) / total
 
 
 def choose_size(loss: Floats, margin: Floats | float) -> int:

@@ -9,6 +9,7 @@ from treecli.errors import UsageError
 from treecli.model import options as choices
 from treecli.model.ensemble_defaults import LEARNERS_OF, check_ensemble, loss_task, resolve_ensemble
 from treecli.model.options import Criterion, Missing, Pruning, TrainOptions
+from treecli.model.sum_defaults import check_sum, resolve_sum
 
 FEWEST_ROWS_TO_PRUNE = 50
 MOST_ROWS_FOR_TEN_FOLDS = 100_000
@@ -26,6 +27,7 @@ _CHOICES = {
 _RANGES = {
     "max_depth": (0, math.inf),
     "max_leaves": (1, math.inf),
+    "max_splits": (0, 200),
     "min_samples_split": (2, math.inf),
     "min_samples_leaf": (1, math.inf),
     "min_impurity_decrease": (0, math.inf),
@@ -92,6 +94,8 @@ def check(options: TrainOptions) -> None:
     if not all(1e-20 < factor < 1e20 for factor in (*factors, *options.cost.values())):
         raise UsageError("class weights and costs must be positive numbers")
     (_check_tree if options.model == "tree" else check_ensemble)(options)
+    if options.model == "sum":
+        check_sum(options)
 
 
 def _needing_exact_splits(options: TrainOptions) -> str | None:
@@ -164,6 +168,8 @@ def resolve(options: TrainOptions, schema: Schema, rows: int) -> tuple[TrainOpti
     implied_task(options, schema.task)
     if options.model == "tree":
         options, notes = _resolve_tree(options, schema.task, rows)
+    elif options.model == "sum":
+        options, notes = resolve_sum(options, len(schema.classes), rows)
     else:
         options, notes = resolve_ensemble(options, len(schema.classes), rows, len(schema.features))
     criterion = "mse" if schema.task == "regression" else _CRITERION_OF[options.algorithm]

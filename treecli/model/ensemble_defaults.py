@@ -10,18 +10,20 @@ from treecli.model.options import Loss, TrainOptions
 
 FEWEST_ROWS_TO_STOP_EARLY = 100
 _ALL = ("bagging", "forest", "adaboost", "boost")
-_FOR_ONE_TREE = ("algorithm", "prune", "prune_cost", "alpha", "select", "confidence", "shrink")
+_FOR_ONE_TREE = ("algorithm", "prune", "prune_cost", "alpha", "confidence", "shrink")
 
 LEARNERS_OF: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_FOR_ONE_TREE, ("tree",)),
+    "select": ("tree", "sum"),
+    "max_splits": ("sum",),
     "holdout": ("tree", "boost"),
     "criterion": ("tree", "bagging", "forest", "adaboost"),
-    "cost": ("tree", "bagging", "forest", "boost"),
+    "cost": ("tree", "sum", "bagging", "forest", "boost"),
     "trees": _ALL,
     "max_features": _ALL,
     "learning_rate": ("adaboost", "boost"),
     "subsample": ("bagging", "forest", "boost"),
-    "l2": ("boost",),
+    "l2": ("sum", "boost"),
     "early_stopping": ("boost",),
     "loss": ("boost",),
 }

@@ -12,6 +12,7 @@ from treecli.model.model import Model
 from treecli.model.options import TrainOptions
 from treecli.model.problem import Problem
 from treecli.model.single_tree import fit_tree
+from treecli.model.tree_sum import fit_sum
 
 
 def fit(
@@ -20,5 +21,5 @@ def fit(
     """The model is the same for any number of `jobs`; by default every core is used."""
     options, notes = resolve(options, table.schema, table.rows)
     problem = Problem(table, options, min(jobs or usable_cores(), 4 * usable_cores()))
-    model = (fit_tree if options.model == "tree" else fit_ensemble)(problem, progress)
+    model = {"tree": fit_tree, "sum": fit_sum}.get(options.model, fit_ensemble)(problem, progress)
     return replace(model, notes=(*table.notes, *notes, *model.notes, *advice(problem, model)))

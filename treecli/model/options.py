@@ -25,6 +25,7 @@ class TrainOptions:
     bins: int | None = None
     max_depth: int | None = None
     max_leaves: int | None = None
+    max_splits: int | None = None
     min_samples_split: int | None = None
     min_samples_leaf: int | None = None
     min_impurity_decrease: float = 0.0

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 from treecli.explain.importance import importances
 from treecli.explain.outcomes import Outcomes, counted, percent
+from treecli.explain.rules import model_rules
 from treecli.explain.summary import score_text, size_text, title
 from treecli.files import STANDARD_STREAM
 from treecli.model.model import Model
 from treecli.model.results import Score
 from treecli.render.model_text import importance_lines
+from treecli.render.rules_text import rule_lines
 from treecli.render.terminal import Line, paragraph, wrap
 from treecli.render.tree_text import tree_lines
 
@@ -40,7 +42,9 @@ def training_lines(model: Model, saved: Saved, cells: int | None, colour: bool) 
 
 
 def gist(model: Model, cells: int | None, colour: bool) -> Iterator[Line]:
-    """The top of a single tree, or the columns that matter most to an ensemble."""
+    """The top of a single tree, a scorecard, or the columns that matter most to an ensemble."""
+    if model.options.model == "sum":
+        return rule_lines(model_rules(model), cells, colour)
     if model.options.model != "tree":
         ranked = [(name, x, percent(x, 1)) for name, x in importances(model, None)[:_MOST_BARS]]
         return importance_lines(ranked, cells) if ranked else iter(())

@@ -1,0 +1,146 @@
+"""Fit the leaves of a sum of trees all together, by least squares or maximum likelihood.
+
+Each split has one coefficient for each output: the gap between its two branches. Rows that take
+the same branches everywhere form a *group*, and the fit needs only each group's totals.
+"""
+
+import numpy as np
+
+from treecli.arrays import Floats, Ints, Longs
+from treecli.engine.ensemble import Link, apply_link
+from treecli.engine.inputs import Targets
+
+_MOST_STEPS = 40
+# The coefficients of a class that some branch lacks would otherwise have no end.
+_LEAST_PENALTY = 1e-6
+
+
+class JointFit:
+    """The base value and the splits' gaps. Rows of weight 0 are predicted, and decide nothing.
+
+    - `design`: (groups, 1 + splits). `coefficients`: (1 + splits, outputs).
+    - `means`, `curvatures`: (groups, outputs), for each unit of weight.
+    """
+
+    def __init__(self, targets: Targets, weights: Floats, l2: float) -> None:
+        self._targets, self._weights = targets, weights
+        classes = targets.classes
+        self.link: Link = "logistic" if classes == 2 else "softmax" if classes else "identity"
+        self.outputs = classes if self.link == "softmax" else 1
+        self._l2 = max(l2, _LEAST_PENALTY) if classes else l2
+        first = targets.values[weights.argmax()]
+        self._origin = 0.0 if classes else first + np.average(targets.values - first, None, weights)
+        self._values = targets.values - self._origin
+        self._terms = weights * self._values
+        self.group: Longs = np.zeros(len(weights), np.intp)
+        self._design = np.ones((1, 1))
+        self.coefficients = np.zeros((1, self.outputs))
+        self._refit()
+
+    @property
+    def base(self) -> Floats:
+        return self.coefficients[0] + self._origin
+
+    def predictions(self) -> Floats:
+        """Each group's probabilities or number."""
+        return apply_link(self.link, self._design @ self.coefficients + self._origin)
+
+    def slopes(self, output: int) -> Targets:
+        """What is left to explain of one output, for a split search."""
+        if not self._targets.classes:
+            return Targets(self._values - self.means[self.group, 0], 0, self._targets.weights)
+        observed = self._values if self.link == "logistic" else self._values == output
+        terms = observed - self.means[:, output].take(self.group)
+        curvatures = self.curvatures[:, output].take(self.group)
+        if (weights := self._targets.weights) is not None:
+            terms, curvatures = terms * weights, curvatures * weights
+        return Targets(terms, 0, curvatures, are_terms=True, bounded=weights is None)
+
+    def doubts(self, rows: Longs) -> Floats:
+        """For each output, how unsettled it is among these rows."""
+        mass = np.bincount(self.group[rows], self._weights[rows], len(self._design))
+        return mass @ self.curvatures
+
+    def gain(self, rows: Longs, branches: Ints) -> float:
+        """Twice the fall in loss if the rows are parted so and everything is fitted again.
+
+        It is exact for squared error, and 0 for a split that the others already add up to.
+        """
+        groups, weights = self.group[rows], self._weights[rows]
+        contrast = contrasts(np.bincount(branches, weights, 2).astype(float)).take(branches)
+        signed = np.bincount(groups, weights * contrast, len(self._design))
+        squared = np.bincount(groups, weights * contrast**2, len(self._design))
+        shared = signed @ self._design
+        if shared @ np.linalg.solve(self._overlaps, shared) > squared.sum() * (1 - 1e-9):
+            return 0.0
+        if self.link == "softmax":
+            observed = np.bincount(self._targets.labels[rows], weights * contrast, self.outputs)
+        else:
+            observed = (self._terms[rows] * contrast).sum()
+        slope = observed - signed @ self.means
+        shared = (self.curvatures.T * signed) @ self._design
+        explained = (shared * np.linalg.solve(self._hessians, shared[..., None])[..., 0]).sum(1)
+        curvature = np.maximum(squared @ self.curvatures - explained, 0) + self._l2
+        return float((slope**2 / curvature.clip(1e-300)).sum())
+
+    def add_split(self, rows: Longs, branches: Ints, branch_weights: Floats) -> None:
+        keys = 3 * self.group
+        keys[rows] += 1 + branches
+        is_used = np.bincount(keys) > 0
+        self.group = (np.cumsum(is_used) - 1).take(keys)
+        parents, sides = np.divmod(np.flatnonzero(is_used), 3)
+        column = np.append(0.0, contrasts(branch_weights))[sides]
+        self._design = np.column_stack([self._design[parents], column])
+        self.coefficients = np.vstack([self.coefficients, np.zeros(self.outputs)])
+        self._refit()
+
+    def _refit(self) -> None:
+        """Newton's method. Under softmax each class takes its step as if the others stood still."""
+        design, groups = self._design, len(self._design)
+        mass = np.bincount(self.group, self._weights, groups)[:, None]
+        if self.link == "softmax":
+            keys = self.group * self.outputs + self._targets.labels
+            totals = np.bincount(keys, self._weights, groups * self.outputs).reshape(groups, -1)
+        else:
+            totals = np.bincount(self.group, self._terms, groups)[:, None]
+        penalty = np.full((design.shape[1], 1), self._l2)
+        penalty[0] = min(self._l2, _LEAST_PENALTY)
+        self._overlaps = design.T @ (mass * design)
+
+        def loss_at(coefficients: Floats) -> tuple[float, Floats]:
+            sums = design @ coefficients
+            means = apply_link(self.link, sums)
+            if self.link == "identity":
+                loss = (mass * sums**2 / 2 - totals * sums).sum()
+            else:
+                counts = totals if self.link == "softmax" else np.hstack([mass - totals, totals])
+                loss = -(counts * np.log(means.clip(1e-300))).sum()
+            return loss + (penalty * coefficients**2).sum() / 2, means[:, -self.outputs :]
+
+        loss, self.means = loss_at(self.coefficients)
+        settled = mass.sum() * (1e-5 if self.link == "softmax" else 1e-10)
+        for _ in range(_MOST_STEPS if self._targets.classes else 1):
+            self.curvatures = np.ones((groups, 1))
+            if self._targets.classes:
+                self.curvatures = self.means * (1 - self.means) + 1e-12
+            self._hessians = np.diag(penalty[:, 0]) + np.stack(
+                [design.T @ (design * column[:, None]) for column in (mass * self.curvatures).T]
+            )
+            slope = design.T @ (totals - mass * self.means) - penalty * self.coefficients
+            step = np.linalg.solve(self._hessians, slope.T[..., None])[..., 0].T
+            if self.link == "softmax":
+                step -= step.mean(axis=1, keepdims=True)
+            before = loss
+            for size in 0.5 ** np.arange(30):
+                tried, means = loss_at(self.coefficients + size * step)
+                if tried <= loss or not self._targets.classes:
+                    loss, self.means = tried, means
+                    self.coefficients = self.coefficients + size * step
+                    break
+            if before - loss <= settled:
+                break
+
+
+def contrasts(branch_weights: Floats) -> Floats:
+    """What a gap of 1 adds on each branch. Weights (3, 1) give (-1/4, 3/4), which average 0."""
+    return np.array([-branch_weights[1], branch_weights[0]]) / branch_weights.sum()

@@ -1,0 +1,100 @@
+"""Fit a sum of small trees, with a budget of splits that is given or cross-validated."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from treecli.arrays import Flags, Floats
+from treecli.engine.ensemble import Ensemble
+from treecli.engine.held_out import choose_size, gap_errors
+from treecli.engine.kernels.team import Team
+from treecli.engine.progress import Progress, divided
+from treecli.engine.sampling import folds_of
+from treecli.engine.threads import in_threads
+from treecli.engine.tree_sum import SumGrower
+from treecli.model.model import Model
+from treecli.model.problem import Problem, rules_of
+from treecli.model.scores import held_out_loss, score_of
+from treecli.model.sum_defaults import MOST_SPLITS_SEARCHED
+
+# Below this many rows a fit is mostly Python, and threads only wait for each other.
+_ROWS_WORTH_THREADS = 10_000
+
+
+def fit_sum(problem: Problem, progress: Progress) -> Model:
+    options, targets = problem.options, problem.targets
+    steps = divided(progress, 1 + (options.cv or 0))
+    splits = MOST_SPLITS_SEARCHED if options.max_splits is None else options.max_splits
+    score, notes = None, []
+    if options.cv:
+        splits, outputs = _cross_validate(problem, splits, steps[1:])
+        score = score_of(outputs, targets, problem.costs, f"{options.cv}-fold cross-validation")
+    *_, grower = _growing(problem, None, splits, problem.jobs, steps[0])
+    if options.select:
+        notes.append(f"Cross-validation chose {splits} of up to {MOST_SPLITS_SEARCHED} splits.")
+        if splits > 0.8 * MOST_SPLITS_SEARCHED:
+            notes[0] += " A larger --max-splits may score higher."
+    elif grower.splits < splits:
+        notes.append(f"Growth stopped at {grower.splits} of {splits} splits: no other one gains.")
+    return replace(
+        problem.model(grower.ensemble()),
+        options=replace(options, max_splits=splits),
+        score=score,
+        notes=tuple(notes),
+    )
+
+
+def _growing(
+    problem: Problem, kept: Flags | None, splits: int, jobs: int, progress: Progress
+) -> Iterator[SumGrower]:
+    """The grower with no split, and again after each one."""
+    features, rules = problem.table.features, rules_of(problem.options)
+    with Team(jobs) as team:
+        grower = SumGrower(problem.columns, features, problem.targets, kept, rules, team)
+        yield grower
+        while grower.splits < splits and grower.add_split():
+            progress((grower.splits / splits) ** 2)
+            yield grower
+    progress(1.0)
+
+
+def _cross_validate(problem: Problem, most: int, steps: list[Progress]) -> tuple[int, Floats]:
+    """The number of splits to keep, and what sums of that size predict for held-out rows."""
+    options, targets, rows = problem.options, problem.targets, problem.table.rows
+    folds = folds_of(options.seed, rows, len(steps))
+    # Prepared here, or each thread would prepare its own.
+    assert problem.columns
+
+    def grow_fold(fold: int) -> tuple[list[float], list[Ensemble]]:
+        held = folds == fold
+        unseen, losses, sums = targets.take(held), [], []
+        for grower in _growing(problem, ~held, most, 1, steps[fold]):
+            if options.select:
+                losses.append(held_out_loss(grower.outputs(held), unseen, absolute=False))
+                sums.append(grower.ensemble())
+        return losses + losses[-1:] * (most + 1 - len(losses)), sums or [grower.ensemble()]
+
+    grown = in_threads(
+        grow_fold, range(len(steps)), problem.jobs if rows >= _ROWS_WORTH_THREADS else 1
+    )
+    if options.select:
+        weights = np.bincount(folds, targets.weights).astype(float)
+        most = _chosen_size(np.array([losses for losses, _ in grown]), weights, problem)
+    outputs = np.empty((rows, max(targets.classes, 1)))
+    for fold, (_, sums) in enumerate(grown):
+        features = problem.table.features.compress(folds == fold, axis=1)
+        outputs[folds == fold] = sums[min(most, len(sums) - 1)].outputs(features)
+    return most, outputs
+
+
+def _chosen_size(losses: Floats, weights: Floats, problem: Problem) -> int:
+    """From the mean losses (folds, sizes) and each fold's weight."""
+    loss = np.average(losses, axis=0, weights=weights)
+    if problem.options.select == "best":
+        return choose_size(loss, 0.0)
+    margin = gap_errors(losses * weights[:, None], weights)
+    if problem.targets.classes:
+        # Where classes part cleanly, further splits only sharpen the odds, in every fold alike.
+        margin = margin.clip(losses[:, loss.argmin()].std(ddof=1) / np.sqrt(len(losses)))
+    return choose_size(loss, margin)
