@@ -191,3 +191,14 @@ def test_showing_and_exporting_import_neither_pandas_nor_joblib():
         "print(sorted({'numpy', 'pandas', 'joblib'} & set(sys.modules)))"
     )
     assert run(sys.executable, "-c", script).stdout == "['numpy']\n"
+
+
+@pytest.mark.parametrize("learner", ["forest", "adaboost", "boost"])
+def test_an_ensemble_shows_its_score_against_its_size(learner):
+    call(f"train penguins.csv -t species --model {learner} --trees 12 -q -o many.joblib")
+    summary = json.loads(printed("show many.joblib --format json"))
+    assert sum(summary["importances"].values()) == pytest.approx(1)
+    assert f"{max(point['score'] for point in summary['curve']):.1%} ┤" in printed(
+        "show many.joblib"
+    )
+    assert "this model" in printed("show many.joblib --format html")

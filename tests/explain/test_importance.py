@@ -1,7 +1,6 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from tests.random_models import TWO_CLASSES, labelled_rows, random_model
@@ -13,15 +12,20 @@ from treecli.model.fit import fit
 from treecli.model.options import TrainOptions
 
 
-def test_importances_equal_scikit_learns():
+def noisy_table():
     random = np.random.default_rng(0)
     features = random.normal(size=(4, 2000)).astype(np.float32).astype(float)
     target = (features[0] + features[1] * features[2] + random.normal(size=2000) > 0) * 1.0
     schema = Schema(tuple(Column(name, "number") for name in "abcd"), TWO_CLASSES)
-    model = fit(
-        Table(schema, features, target), TrainOptions(max_depth=3, min_samples_leaf=50, cv=0)
+    return Table(schema, features, target)
+
+
+def test_importances_equal_scikit_learns():
+    table = noisy_table()
+    model = fit(table, TrainOptions(max_depth=3, min_samples_leaf=50, cv=0))
+    reference = DecisionTreeClassifier(max_depth=3, min_samples_leaf=50).fit(
+        table.features.T, table.target
     )
-    reference = DecisionTreeClassifier(max_depth=3, min_samples_leaf=50).fit(features.T, target)
     ours = dict(importances(model))
     assert [ours.get(name, 0) for name in "abcd"] == pytest.approx(reference.feature_importances_)
 
@@ -48,4 +52,14 @@ def test_shuffling_the_one_column_that_matters_leaves_chance():
     (fall,) = permutation_importance(model, table, repeats=5, seed=0)
     assert fall.mean == pytest.approx(2 * share * (1 - share), abs=0.02)
     assert np.array_equal(table.features, before, equal_nan=True)
-    assert permutation_importance(model, replace(table), 5, 0) == [fall]
+    assert permutation_importance(model, table, 5, 0) == [fall]
+
+
+def test_adaboosts_importances_equal_scikit_learns():
+    table = noisy_table()
+    model = fit(
+        table, TrainOptions("adaboost", trees=8, bins=0, max_depth=1, learning_rate=1, cv=0)
+    )
+    reference = AdaBoostClassifier(n_estimators=8).fit(table.features.T, table.target)
+    ours = dict(importances(model))
+    assert [ours.get(name, 0) for name in "abcd"] == pytest.approx(reference.feature_importances_)

@@ -98,7 +98,7 @@ def test_contributions_add_up_to_the_prediction(learner, target, style):
         total, *terms = map(float, re.findall(r"[-+]?\d+\.\d+", text))
         assert total == pytest.approx(sum(terms), abs=1e-9)
         if target.categories:
-            assert f" of {target.categories[outputs[row].argmax()]} " in text
+            assert f" of {target.categories[outputs[row].argmax()]}: " in text
         else:
             assert total == pytest.approx(outputs[row, 0], abs=0.01)
 

@@ -74,7 +74,7 @@ def _texts(model: Model, features: Floats) -> list[str]:
     rest[np.abs(rest) <= 1e-13 * np.abs(figures).max(axis=1)] = 0
     # One pattern for each number of terms that are not zero. "%.0s" passes over a field.
     patterns = [
-        f"%s %{form} = base %{form}"
+        f"%s: %{form} = base %{form}"
         + f"; %s %+{form}" * terms
         + "%.0s%.0s" * (named.shape[1] - terms)
         + ending

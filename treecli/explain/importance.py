@@ -30,6 +30,9 @@ def importances(model: Model, tree: int | None = None) -> list[tuple[str, float]
     else:
         for member in model.ensemble.trees if tree is None else [model.ensemble.trees[tree]]:
             gains, splits, surrogates = split_gains(member), ~member.is_leaf, member.surrogates
+            if model.options.model == "adaboost" and gains.any():
+                # Each round weighs the rows anew, so only the tree's vote is comparable.
+                gains *= member.value.max() / gains.sum()
             credit += np.bincount(member.splits.column[splits], gains[splits], len(columns))
             np.add.at(
                 credit, surrogates.splits.column, gains[surrogates.node] * surrogates.adjusted

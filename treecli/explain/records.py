@@ -100,6 +100,9 @@ def model_record(model: Model, tree: int | None = None) -> Record:
     if len(ensemble.trees) > 1 or model.options.model != "tree":
         record |= {"base": ensemble.base.tolist(), "divisor": ensemble.divisor}
         record["link"] = ensemble.link
+    if curve := model.curve:
+        pairs = zip(curve.rounds.tolist(), curve.score.tolist(), strict=True)
+        record["curve"] = [{"rounds": rounds, "score": finite(score)} for rounds, score in pairs]
     return record
 
 

@@ -2,7 +2,7 @@
 
 from math import ceil, floor, log, log10
 
-from treecli.explain.curves import Curve
+from treecli.explain.curves import SizeCurve
 from treecli.render.palette import ACCENT, class_colour
 from treecli.render.svg import FAINT, xml
 
@@ -17,7 +17,7 @@ def _round_numbers(low: float, high: float) -> list[float]:
     return [step * multiple for multiple in range(ceil(low / step), floor(high / step) + 1)]
 
 
-def curve_svg(curve: Curve) -> str:
+def curve_svg(curve: SizeCurve) -> str:
     """Sizes on a logarithmic axis, a band of one standard error, and the model's own size."""
     lows, highs = curve.values - curve.errors, curve.values + curve.errors
     margin = (highs.max() - lows.min()) / 20 or abs(highs.max()) / 20 or 1.0

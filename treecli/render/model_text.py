@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from treecli.explain.curves import size_curve
 from treecli.explain.importance import importances
 from treecli.explain.outcomes import Outcomes, counted, is_rule_list, is_single_tree, percent
 from treecli.explain.rules import model_rules
 from treecli.explain.summary import member_text, score_text, size_text, title
 from treecli.model.model import Model
 from treecli.render.palette import ACCENT
+from treecli.render.plot import styled_plot
 from treecli.render.rules_text import rule_lines
 from treecli.render.terminal import Line, bar, paragraph, table
 from treecli.render.tree_text import tree_lines
@@ -31,11 +33,27 @@ def model_lines(
     elif is_rule_list(model) or model.options.model == "sum":
         yield from rule_lines(model_rules(model), cells, colour)
     else:
+        yield from _curve_lines(model, cells)
         yield [(f"`--tree K` draws one of the {len(model.ensemble.trees):,} trees.", "dim")]
     if ranked := importances(model, tree):
         yield []
         yield [("Importance", "bold")]
         yield from importance_lines([(name, x, percent(x, 1)) for name, x in ranked], cells)
+
+
+def _curve_lines(model: Model, cells: int | None) -> Iterator[Line]:
+    if curve := size_curve(model):
+        yield [(curve.heading, "bold")]
+        yield from styled_plot(
+            {curve.value_name: (curve.sizes, curve.values)},
+            log_x=True,
+            mark=curve.chosen,
+            mark_label="this model",
+            x_label=curve.size_name,
+            y_format=".1%" if curve.is_share else ".3f",
+            width=max(min((cells or 100) - 14 - len(curve.size_name), 56), 16),
+        )
+        yield []
 
 
 def importance_lines(ranked: Sequence[tuple[str, float, str]], cells: int | None) -> Iterator[Line]:

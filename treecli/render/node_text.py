@@ -5,7 +5,6 @@ from math import isnan
 
 import numpy as np
 
-from treecli.engine.tree import SPREAD
 from treecli.explain.conditions import Branches, Step, alternative_sides
 from treecli.explain.outcomes import Outcomes, count_text, counted, percent
 from treecli.explain.summary import footnotes
@@ -102,7 +101,7 @@ def _split(
     after = sum(tree.branch_share[step.node] * tree.impurity[step.node] for step in below)
     text = f"Gain: {_figure(before)} before - {_figure(after)} after (the branches, by share)"
     yield from paragraph(f"{text} = {_figure(before - after)}", cells)
-    if tree.missing_seen[node] and (tree.missing[node] == SPREAD or tree.surrogates.at(node)):
+    if tree.missing_seen[node] and outcomes.model.options.missing in ("surrogate", "fractional"):
         text = "The branches include rows that lacked the cell. The gains below leave those out."
         yield from paragraph(text, cells, "dim")
 
