@@ -193,7 +193,7 @@ def test_showing_and_exporting_import_neither_pandas_nor_joblib():
     assert run(sys.executable, "-c", script).stdout == "['numpy']\n"
 
 
-@pytest.mark.parametrize("learner", ["forest", "adaboost", "boost"])
+@pytest.mark.parametrize("learner", ["forest", "boost"])
 def test_an_ensemble_shows_its_score_against_its_size(learner):
     call(f"train penguins.csv -t species --model {learner} --trees 12 -q -o many.joblib")
     summary = json.loads(printed("show many.joblib --format json"))

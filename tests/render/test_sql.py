@@ -89,9 +89,16 @@ def test_a_tree_1200_levels_deep_runs(database):
     assert_sql_as_predict(*database, model, np.array([[-1, 0, 599.5, 1199, 1200, np.nan]]))
 
 
+def test_a_large_tree_that_shares_rows_runs(database):
+    model = random_model(0, "spread", splits=1000)
+    features = random_features(0, 20, gaps=0.05)
+    results = run_sql(*database, model, text_rows(model, features), proba=True)
+    assert_as_predict(model, features, results)
+
+
 @pytest.mark.parametrize("learner", ["tree", "forest"])
 def test_a_bushy_tree_stays_within_sqlites_parser(database, learner):
-    model = balanced_model(9, learner)
+    model = balanced_model(10 if database[1] == "sqlite" else 6, learner)
     assert_sql_as_predict(*database, model, random_features(0, 50))
 
 

@@ -1,7 +1,7 @@
 """The few places where SQLite, PostgreSQL and DuckDB differ. Each field is a format string."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 ROW = "input_row"
@@ -11,6 +11,7 @@ ROW = "input_row"
 Stage = dict[str, str]
 
 _MOST_ARGUMENTS = 100
+_FEW_TESTS = 1000
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,16 @@ class Dialect:
     fail: str
     day_seconds: str
     fence: str
+    join_moves: str
     most_nested_cases: int
+    bound: str = "{number}"
+
+    def for_size(self, tests: int) -> "Dialect":
+        """SQLite compares each constant in a test with all before it, which for 40,000 takes ten
+        seconds. Where there are many, each is made to look as if it depended on the row."""
+        if self.name == "sqlite" and tests > _FEW_TESTS:
+            return replace(self, bound="ifnull({number}, {name})")
+        return self
 
     def text(self, text: str) -> str:
         """A string literal. Backslashes and control characters are spelled by their codes."""
@@ -84,6 +94,7 @@ DIALECTS = {
             "THEN strftime('%s', printf('%04d-%02d-%02d', {year}, {month}, {day})) ELSE {fail} END"
         ),
         fence="LIMIT 1 OFFSET 0",
+        join_moves="JOIN treecli_moves ON move = {}",
         # Before 3.46 the parser's stack holds 100 symbols, and each open CASE takes six.
         most_nested_cases=7,
     ),
@@ -102,6 +113,12 @@ DIALECTS = {
         fail="CAST({} AS INTEGER)",
         day_seconds="extract(EPOCH FROM make_date({year}, {month}, {day}))",
         fence="OFFSET 0",
+        # A plain join would scan every move at each step of each row. This index is built once.
+        join_moves=(
+            "CROSS JOIN LATERAL jsonb_to_recordset((SELECT jsonb_object_agg(move, list) FROM (\n"
+            "    SELECT move, jsonb_agg(one) AS list FROM treecli_moves AS one GROUP BY move\n"
+            "  ) AS lists) -> CAST({} AS TEXT)) AS chosen(child INTEGER, part NUMERIC)"
+        ),
         most_nested_cases=40,
     ),
     "duckdb": Dialect(
@@ -119,6 +136,7 @@ DIALECTS = {
         fail="error({})",
         day_seconds="epoch(make_date({year}, {month}, {day}))",
         fence="",
+        join_moves="JOIN treecli_moves ON move = {}",
         most_nested_cases=40,
     ),
 }

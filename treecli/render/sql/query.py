@@ -43,7 +43,7 @@ class _Query:
 
     def __init__(self, model: Model, dialect: str) -> None:
         self.model = model
-        self.dialect = DIALECTS[dialect]
+        self.dialect = DIALECTS[dialect].for_size(sum(x.leaves for x in model.ensemble.trees))
         self.all_at_once = dialect == "duckdb"
         self.tables: list[str] = []
         self.stages: list[str] = []
@@ -135,20 +135,21 @@ class _Query:
                 f"the trees hold {values:,} leaf values, and SQL takes {MOST_ENSEMBLE_VALUES:,}; "
                 "keep fewer with `treecli prune --trees N`, or train with --max-leaves"
             )
-        terms: list[list[str]] = [[] for _ in ensemble.base]
+        terms = []
         for tree, first in zip(ensemble.trees, ensemble.first_output.tolist(), strict=True):
             sql = TreeSql(tree, self.model.schema.features, self.cells)
             for output, column in enumerate(tree.value.T.tolist(), first):
                 texts = list(map(number, column))
-                terms[output].append(sql.case(texts.__getitem__, self.dialect.most_nested_cases))
-        sums = [self._real(number(base)) for base in ensemble.base]
-        for start in range(0, max(map(len, terms)), _TERMS_A_STAGE):
-            stage = {
-                f"sum_{output}": "\n+ ".join([sums[output], *own[start : start + _TERMS_A_STAGE]])
-                for output, own in enumerate(terms)
-            }
-            self.add(self.carried | stage)
-            sums = list(stage)
+                terms.append((output, sql.case(texts.__getitem__, self.dialect.most_nested_cases)))
+        sums = {f"sum_{at}": self._real(number(base)) for at, base in enumerate(ensemble.base)}
+        # Each tree is a column of its own: DuckDB plans one long sum of them many times slower.
+        for start in range(0, len(terms), _TERMS_A_STAGE):
+            stage, sums = self.carried | sums, {name: name for name in sums}
+            for place, (output, case) in enumerate(terms[start : start + _TERMS_A_STAGE], start):
+                stage[f"term_{place}"] = case
+                sums[f"sum_{output}"] += f" + term_{place}"
+            self.add(stage)
+        self.add(sums)
         return [f"{x} / {number(ensemble.divisor)}" if ensemble.divisor != 1 else x for x in sums]
 
     def _shared(self) -> list[str]:
@@ -179,10 +180,12 @@ class _Query:
         self.add(start | {"place": "row_number() OVER ()"} if self.all_at_once else start)
         step = self.carried | {"node": "child", "weight": f"weight * {self._real('part')}"}
         step = {ROW: ROW} | step | {"place": "place"} if self.all_at_once else step
-        move = TreeSql(tree, self.model.schema.features, self.cells).moves_by_node("node")
+        move = TreeSql(tree, self.model.schema.features, self.cells).moves_by_node(
+            "node", self.dialect.bound
+        )
         self.stages.append(
             f"SELECT * FROM {self.latest}\n  UNION ALL SELECT\n{_select_list(step)}\n"
-            f"  FROM stage_{len(self.stages) + 1} JOIN treecli_moves ON move = {move}"
+            f"  FROM stage_{len(self.stages) + 1} {self.dialect.join_moves.format(move)}"
         )
         sums = {f"sum_{at}": f"sum(weight * {value})" for at, value in enumerate(values)}
         columns = _select_list({ROW: f"any_value({ROW})"} | sums if self.all_at_once else sums)

@@ -40,9 +40,10 @@ def condition_sql(cell: Cell, condition: Condition) -> str:
 
 
 def _bound(cell: Cell, bound: float) -> str:
+    number = cell.dialect.number(bound)
     if cell.column.kind == "date":
-        return f"{bound:.0f} /* {bound_text(cell.column, bound)} */"
-    return cell.dialect.number(bound)
+        number = f"{bound:.0f} /* {bound_text(cell.column, bound)} */"
+    return cell.dialect.bound.format(number=number, name=cell.name)
 
 
 class TreeSql:
@@ -123,19 +124,18 @@ class TreeSql:
         start = f"WHEN {given.removesuffix(' AND ')} THEN" if given else "ELSE"
         yield f"{indent}{start} {result(node)}"
 
-    def moves_by_node(self, variable: str) -> str:
+    def moves_by_node(self, variable: str, bound: str) -> str:
         """`move` for the split whose ID is in `variable`; NULL at a leaf. Found in a few steps."""
-        ids = self.tree.ids.tolist()
         splits = [node for node, count in enumerate(self._counts) if count]
-        arms = [(ids[node], f"= {ids[node]} THEN {self.move(node)}") for node in splits]
-        while True:
+        arms = [
+            (bound.format(number=self.tree.ids[x], name=variable), self.move(x)) for x in splits
+        ]
+        sign = "="
+        while len(arms) > 1 or sign == "=":
             groups = [arms[start : start + _FAN_OUT] for start in range(0, len(arms), _FAN_OUT)]
-            cases = [
-                "CASE\n" + "".join(f"WHEN {variable} {arm}\n" for _, arm in group) + "END"
-                for group in groups
+            bodies = [
+                "".join(f"WHEN {variable} {sign} {x} THEN {y}\n" for x, y in z) for z in groups
             ]
-            if len(cases) == 1:
-                return cases[0]
-            arms = [
-                (x[-1][0], f"<= {x[-1][0]} THEN {y}") for x, y in zip(groups, cases, strict=True)
-            ]
+            arms = [(x[-1][0], f"CASE\n{y}END") for x, y in zip(groups, bodies, strict=True)]
+            sign = "<="
+        return arms[0][1]
