@@ -390,3 +390,17 @@ def test_a_run_that_is_killed_midway_leaves_the_earlier_output_whole(stop, folde
         process.send_signal(stop)
         assert process.wait(60) != 0
     assert Path("out.csv").read_text() == "yesterday"
+
+
+def test_a_point_that_may_mark_thousands_is_refused_if_training_showed_no_mark():
+    train("x;y / 1;low / 900;high")
+    assert "line 2, column 'x': '1.200' has a mark" in predict("x;n / 1.200;1").stderr
+    assert predictions("x;n / 1.200;1", "--decimal", ",") == ["high"]
+    assert predictions("x;n / 1.5;1") == predictions("x,n / 1.200,1") == ["low"]
+    train("x;y / 1.5;low / 900;high")
+    assert predictions("x;n / 1.200;1") == ["low"]
+
+
+def test_a_date_in_another_format_is_refused_with_the_option_that_reads_it():
+    train("d,y / 2024-01-01,early / 2024-03-01,late")
+    assert "--date-format '%d.%m.%Y'" in predict("d / 31.05.2024").stderr

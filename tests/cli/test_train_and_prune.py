@@ -172,3 +172,21 @@ def test_an_ensemble_is_saved_shortened_and_applied(learner):
     assert "after" in call("prune", "penguins.joblib", "--trees", 5).stdout
     assert load_model("penguins.pruned.joblib").ensemble.rounds == 5
     assert len(call("predict", "penguins.pruned.joblib", "penguins.csv").stdout.splitlines()) == 345
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["penguins.csv"], "named more than once"),
+        (["-t", "bill_length_mm", "--criterion", "gini"], "--task regression"),
+    ],
+)
+def test_a_likely_slip_is_pointed_out(arguments, words):
+    assert words in call("train", "penguins.csv", *arguments, "--cv", 0).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("island,sex", "repeat the option"), ("6", "column 6 is 'sex'")]
+)
+def test_columns_named_as_other_tools_name_them_get_the_remedy(name, words):
+    assert words in call("train", "penguins.csv", "--ignore", name, status=1).stderr

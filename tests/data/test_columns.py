@@ -137,3 +137,25 @@ def test_a_wide_table_is_read_as_a_narrow_one_is():
         assert cells_of(table, "c7") == [1.75, None, 3.75, 4.75]
         assert cells_of(table, "c9") == [1.95, 2.95, 8, 4.95]
         assert cells_of(table, "c20")[3] == {"3": 3, "three": "three"}[spoiled]
+
+
+@pytest.mark.parametrize("word", ["-", ".", "None", "\\N", "<NA>"])
+def test_a_common_placeholder_never_turns_numbers_into_categories(word):
+    data = one_column(MANY[:100] + [word] * 50)
+    assert f"--na '{word}'" in refusal(data)
+    assert read(data, na=(word,)).schema.features[0].kind == "number"
+
+
+def test_a_wrong_decimal_option_never_turns_numbers_into_categories():
+    assert "check --decimal" in refusal(one_column(n + 0.5 for n in range(30)), decimal=",")
+
+
+def test_long_numbers_that_a_float_would_merge_are_codes():
+    accounts = [str(10**18 + n) for n in range(4)]
+    assert column_of(accounts)[1] == accounts
+    assert column_of([str(10**18 + n * 10**9) for n in range(4)])[0].kind == "number"
+
+
+def test_letter_case_that_keeps_short_values_apart_is_noted():
+    assert "'Y' and 'y' are different" in read(one_column("YyN")).notes[0]
+    assert not read(one_column("YN")).notes

@@ -15,6 +15,8 @@ MOMENTS = [datetime(2021, 1, 2, tzinfo=UTC) + timedelta(minutes=19_007 * x) for 
         *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m/%d/%y"),
         *("%d.%m.%y", "%d %b %Y", "%d-%b-%y", "%d %B %Y", "%B %d, %Y", "%a, %d %b %Y", "%Y-%m"),
         *("%b %Y", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S.%f%z", "%m/%d/%Y %I:%M %p"),
+        *("%d%b%Y", "%d%b%Y:%H:%M:%S", "%b-%y", "%Y%m%dT%H%M%SZ", "%Y年%m月%d日"),
+        "%a %b %d %H:%M:%S %Y",
     ],
 )
 def test_the_usual_spellings_are_dates(form):
@@ -69,3 +71,8 @@ def test_digits_are_dates_only_when_the_format_says_so():
 )
 def test_what_only_resembles_dates_is_text(cells):
     assert cells_of(read(one_column(cells)), "x") == cells
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M CET", "%B %dth, %Y", "%d. März %Y"])
+def test_dates_in_a_spelling_that_is_not_read_are_pointed_out(form):
+    assert "give --date-format" in read(one_column(x.strftime(form) for x in MOMENTS)).notes[0]

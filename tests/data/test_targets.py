@@ -71,3 +71,10 @@ def test_a_row_of_weight_zero_is_as_if_absent():
 @pytest.mark.parametrize("weight", ["-1", "", "heavy"])
 def test_a_bad_weight_is_refused_with_its_line(weight):
     assert "line 4, column 'w'" in refusal(f"x,w,y / 1,2,a / 2,1, / 3,{weight},b", weight="w")
+
+
+def test_amounts_beside_a_common_word_never_become_classes():
+    text = with_targets([*(n + 0.5 for n in range(30)), *["unknown"] * 10])
+    assert "line 32, column 'y': 'unknown' is not a number" in refusal(text)
+    assert read(text, na=("unknown",)).schema.task == "regression"
+    assert len(read(text, task="classification").schema.classes) == 31

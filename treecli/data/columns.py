@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 import pandas as pd
 
 from treecli.arrays import Flags, Floats
 from treecli.data.cells import ISO_DAY, missing_keys, number_text
-from treecli.data.dates import date_step, find_dates
+from treecli.data.dates import date_step, find_dates, unread_dates_note
 from treecli.data.options import ReadOptions
 from treecli.data.schema import Column, Spelling
 from treecli.data.texts import Cells, Texts, factorize
@@ -20,7 +20,6 @@ from treecli.errors import TreecliError
 
 EXACT_WHOLES = 2.0**53
 """From here on, two different whole numbers can be the same float."""
-
 
 PADDED = re.compile(r"0[0-9]+")
 _DIGITS = re.compile(r"[0-9]+")
@@ -64,7 +63,8 @@ class Typist:
         if not isinstance(cells, Texts):
             return _numbers(name, cells)
         if (probe := cells.probe()) is not cells and self._is_plainly_text(name, probe):
-            return self._text_categories(name, cells, None, refuse_identifier)
+            note = unread_dates_note(name, probe, ~self.missing_text(probe, keep_case=False))
+            return self._text_categories(name, cells, note, refuse_identifier)
         numbers, words = cells.numbers(self.spelling)
         present = words | ~np.isnan(numbers)
         given = self.reading.date_format
@@ -75,8 +75,11 @@ class Typist:
             return _dates(name, found[1][cells.codes], found[0])
         if words.any():
             note = judge_words(name, cells, words, present, self.place)
+            note = note or unread_dates_note(name, cells, present)
         elif _are_codes(cells, present):
             note = f"{quoted(name)} has leading zeros, so its values are codes: categories."
+        elif _are_long_codes(cells, numbers):
+            note = f"{quoted(name)} has more digits than a number holds, so its values are codes."
         else:
             return _numbers(name, numbers[cells.codes])
         return self._text_categories(name, cells, note, refuse_identifier)
@@ -164,6 +167,8 @@ class Typist:
                 f"In {quoted(name)}, {quoted(other)} is read as {quoted(shown[group])}; "
                 "--keep-case tells them apart."
             )
+        elif keep_case and not (note or self.reading.keep_case):
+            note = _case_note(name, [keys[group] for group in order])
         column = Column(
             name,
             "category",
@@ -177,6 +182,25 @@ class Typist:
 
 def _are_codes(texts: Texts, present: Flags) -> bool:
     return bool(texts.shaped_like(PADDED).any() and texts.shaped_like(_DIGITS)[present].all())
+
+
+def _are_long_codes(texts: Texts, numbers: Floats) -> bool:
+    """Whether many different whole numbers, such as account numbers, would become one float."""
+    long = np.abs(numbers) >= EXACT_WHOLES
+    if not (long.any() and texts.shaped_like(_DIGITS)[long].all()):
+        return False
+    return len(np.unique(numbers[long])) < 0.9 * len(set(compress(texts.values, long.tolist())))
+
+
+def _case_note(name: str, categories: list[str]) -> str | None:
+    """`categories` are sorted without regard to case."""
+    for one, other in pairwise(categories):
+        if one.lower() == other.lower():
+            return (
+                f"In {quoted(name)}, {quoted(one)} and {quoted(other)} are different categories: "
+                "letter case counts where no value has over two letters."
+            )
+    return None
 
 
 def _range_and_gaps(cells: Floats) -> tuple[float, float, float]:

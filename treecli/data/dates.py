@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -43,6 +44,26 @@ _ORDERS = {
     "bY": ["bY", "BY"],
     "Yb": ["Yb", "YB"],
 }
+# Whole spellings that are not parts between separators: SAS and Stata, Excel's months, ISO 8601's
+# basic form, Chinese and Japanese, and C's ctime.
+_MONTH = f"(?:{'|'.join(_MONTHS)})"
+_OTHER_FORMATS = {
+    rf"\d\d?{_MONTH}\d{{4}}": "%d%b%Y",
+    rf"\d\d{_MONTH}\d{{4}}(?::\d\d){{3}}": "%d%b%Y:%H:%M:%S",
+    rf"{_MONTH}-\d\d": "%b-%y",
+    r"\d{8}T\d{6}": "%Y%m%dT%H%M%S",
+    r"\d{8}T\d{6}Z": "%Y%m%dT%H%M%SZ",
+    r"\d{4}年\d\d?月\d\d?日": "%Y年%m月%d日",
+    rf"[a-z]{{3}} {_MONTH} +\d\d? \d\d:\d\d:\d\d \d{{4}}": "%a %b %d %H:%M:%S %Y",
+}
+_OTHER = re.compile("|".join(f"({pattern})" for pattern in _OTHER_FORMATS), re.IGNORECASE)
+_YEAR = r"(?:19|20)\d\d\b"
+# A day before a named zone, 3. März 2024, and March 3rd, 2024.
+_DATELIKE = (
+    rf"(?i){_YEAR}-\d\d-\d\d[ T]\d|\d\d?[/.]\d\d?[/.]{_YEAR}"
+    rf"|\d\d?(?:\.|st|nd|rd|th)?(?: de)? [^\W\d]{{3,9}}\.?,?(?: de)? {_YEAR}"
+    rf"|(?:\w+,? )?{_MONTH}\w*\.? \d\d?(?:st|nd|rd|th)?,? {_YEAR}"
+)
 _PROBES = 30
 
 
@@ -109,7 +130,10 @@ def possible_formats(text: str) -> list[str]:
     time = TIME.search(text) if len(text) < 64 else None
     if time and time.start() == 0:
         return [CLOCK]
-    found = _DAY_PARTS.fullmatch(text[: time.start()] if time else text)
+    day = text[: time.start()] if time else text
+    if other := _OTHER.fullmatch(day):
+        return list(compress(_OTHER_FORMATS.values(), other.groups()))
+    found = _DAY_PARTS.fullmatch(day)
     if not found:
         return []
     weekday, gap, first, mark, second, last_mark, third = found.groups("")
@@ -161,9 +185,7 @@ def find_dates(
 
     `given` is the user's format. `settled` are those of other columns, which break a tie.
     """
-    candidates = np.flatnonzero(present)
-    probes = [texts.values[at] for at in candidates[:: len(candidates) // _PROBES + 1].tolist()]
-    formats = _formats_to_try(probes, given)
+    formats = _formats_to_try(_probes(texts, present), given)
     if not formats:
         return None
     parts = _DateParts(texts)
@@ -189,6 +211,23 @@ def find_dates(
             f"and all other dates; give {' or '.join(f'--date-format {each!r}' for each in best)}"
         )
     return best[0], readings[best[0]]
+
+
+def _probes(texts: Texts, present: Flags) -> list[str]:
+    candidates = np.flatnonzero(present)
+    return [texts.values[at] for at in candidates[:: len(candidates) // _PROBES + 1].tolist()]
+
+
+def unread_dates_note(name: str, texts: Texts, present: Flags) -> str | None:
+    """For a column in which `find_dates` found none, though a person would."""
+    probes = _probes(texts, present)
+    alike = [probe for probe in probes if re.match(_DATELIKE, probe)]
+    if 2 * len(alike) <= len(probes):
+        return None
+    return (
+        f"{quoted(name)} is text, as dates spelled like {quoted(alike[0])} are not read; "
+        "give --date-format, or write them as 2024-01-31."
+    )
 
 
 def _rivals(formats: list[str], readings: dict[str, Floats]) -> list[str]:

@@ -85,7 +85,8 @@ class DecimalVote:
         mark = self.mark()
         if mark is None and self._doubt:
             return None
-        return Spelling(mark or ".", bool(self._given) or mark in self._grouped, self._na)
+        grouped = bool(self._given) or mark in self._grouped
+        return Spelling(mark or ".", grouped, self._na, settled=mark is not None)
 
     def final_spelling(self) -> Spelling:
         if spelling := self.spelling():

@@ -10,13 +10,13 @@ import numpy as np
 from treecli.arrays import Flags, Floats, Longs
 from treecli.data.cells import CLOCK, key, missing_keys, read_number
 from treecli.data.columns import Dates
-from treecli.data.dates import read_dates
+from treecli.data.dates import fits, possible_formats, read_dates
 from treecli.data.decimals import LOOKS_GROUPED
 from treecli.data.feed import Tally
 from treecli.data.layout import find_layout
 from treecli.data.names import Header
 from treecli.data.options import ReadOptions
-from treecli.data.parsing import Plan, parse_cells
+from treecli.data.parsing import NO_DECIMAL, Plan, parse_cells
 from treecli.data.records import Block, Layout
 from treecli.data.schema import UNSEEN, Column, Schema, Spelling
 from treecli.data.source import Source
@@ -64,7 +64,8 @@ class ColumnEncoder:
         if self._as_text:
             self._codes |= dict.fromkeys(self._missing, np.nan)
 
-    def encode(self, cells: Cells | Dates) -> Encoded:
+    def encode(self, cells: Cells | Dates, *, doubt_points: bool = False) -> Encoded:
+        """With `doubt_points`, `1.200` is unreadable."""
         column, no_rows = self.column, np.zeros(0, np.int64)
         if isinstance(cells, Dates):
             return Encoded(cells.seconds // column.step * column.step, no_rows)
@@ -86,7 +87,9 @@ class ColumnEncoder:
             if not self.spelling.grouped:
                 other_mark = LOOKS_GROUPED["," if self.spelling.decimal == "." else "."]
                 unreadable |= cells.shaped_like(other_mark)
-                values[unreadable] = np.nan
+            if doubt_points:
+                unreadable |= cells.shaped_like(LOOKS_GROUPED["."])
+            values[unreadable] = np.nan
         rows = np.flatnonzero(unreadable[cells.codes]) if unreadable.any() else no_rows
         return Encoded(values[cells.codes], rows, cells)
 
@@ -98,9 +101,15 @@ class ColumnEncoder:
         other = "," if self.spelling.decimal == "." else "."
         if self.column.kind == "date":
             kind = "time" if self.column.date_format == CLOCK else "date"
+            fitting = [f"--date-format {x!r}" for x in possible_formats(text) if fits(text, x)]
             problem = (
                 f"is not a {kind} written as {self._date_formats[0]}; correct it, "
-                "or give --date-format or --na"
+                f"or give {' or '.join(fitting) or f'--date-format or {na_option(text)}'}"
+            )
+        elif read_number(text, other) is not None and not self.spelling.settled:
+            problem = (
+                "has a mark that may stand for decimals or for thousands, and training saw only "
+                "whole numbers; give --decimal '.' or --decimal ','"
             )
         elif read_number(text, other) is not None:
             problem = (
@@ -126,7 +135,7 @@ def column_encoders(
         raise UsageError("the model was trained without --keep-case; train again to use it")
     spelling = replace(schema.spelling, na=reading.na or schema.spelling.na)
     if reading.decimal:
-        spelling = replace(spelling, decimal="," if reading.decimal == "," else ".", grouped=True)
+        spelling = Spelling("," if reading.decimal == "," else ".", grouped=True, na=spelling.na)
     return [ColumnEncoder(column, spelling, reading.date_format) for column in columns]
 
 
@@ -165,7 +174,9 @@ class BlockEncoder:
         pairs = zip(self.positions, encoders, strict=True)
         as_text = frozenset(position for position, each in pairs if each.column.kind != "number")
         self._spelling = encoders[0].spelling if encoders else schema.spelling
-        self._plan = Plan(as_text, self._spelling.decimal, self._spelling.na)
+        self._doubt_points = layout.delimiter == ";" and not self._spelling.settled
+        decimal = NO_DECIMAL if self._doubt_points else self._spelling.decimal
+        self._plan = Plan(as_text, decimal, self._spelling.na)
 
     def encode(self, rows: Block) -> list[Encoded]:
         plan = self._plan
@@ -176,7 +187,7 @@ class BlockEncoder:
                 {at: each for at, each in slow.items() if isinstance(each, Texts)}
             )
         pairs = zip(self.encoders, self.positions, strict=True)
-        return [encoder.encode(cells[position]) for encoder, position in pairs]
+        return [each.encode(cells[at], doubt_points=self._doubt_points) for each, at in pairs]
 
     def tallies(self, encoded: Sequence[Encoded]) -> list[Tally]:
         pairs = zip(self.encoders, encoded, strict=True)

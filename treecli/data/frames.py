@@ -48,7 +48,7 @@ def frame_raw(frame: Any, reading: ReadOptions, roles: Roles) -> RawTable:
         cells = columns[column] = _texts(series) if as_text else _cells(series)
         if isinstance(cells, Texts) and not as_text:
             vote.observe(cast.names[column], cells, _place)
-    spelling = vote.final_spelling()
+    spelling = replace(vote.final_spelling(), settled=True)
     for column, cells in columns.items():
         if isinstance(cells, np.ndarray):
             columns[column] = without_markers(cells, spelling)

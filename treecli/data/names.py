@@ -42,8 +42,12 @@ class Header:
     def _nearest(self, name: str) -> str:
         from difflib import get_close_matches
 
+        if name.isdecimal() and 0 < float(name) <= len(self.names):
+            return f"columns go by name, and column {name} is {quoted(self.names[int(name) - 1])}"
         if name.removeprefix("column").isdigit():
             return "if it has no header, give --no-header"
+        if "," in name and all(key(part) in self._alike for part in name.split(",")):
+            return "repeat the option for each column"
         if near := get_close_matches(key(name), self._alike, n=1, cutoff=0.5):
             return f"the nearest is {quoted(self.names[self._alike[near[0]][0]])}"
         return f"its columns are {listed(self.names, 8)}"

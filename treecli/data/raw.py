@@ -4,7 +4,9 @@ Columns are read as numbers for as long as they hold nothing else. When one turn
 the input, the blocks before that are read again, for the spelling of its numbers.
 """
 
+import os
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
@@ -75,10 +77,20 @@ def read_raw(paths: Sequence[str], reading: ReadOptions, roles: Roles) -> RawTab
                 if collector is None:
                     cast = cast_roles(source.name, layout.names, roles)
                     collector = _Collector(cast, reading, layout, len(paths))
+                    collector.notes += _repeated_files(paths)
                 collector.add(source, layout)
         if collector is None:
             raise TreecliError("no file to read")
         return collector.finish(expected)
+
+
+def _repeated_files(paths: Sequence[str]) -> list[str]:
+    counts = Counter(map(os.path.realpath, paths))
+    repeated = [path for path in dict.fromkeys(paths) if counts[os.path.realpath(path)] > 1]
+    return [
+        f"{path} is named more than once, so its rows repeat and the score is optimistic."
+        for path in repeated[:1]
+    ]
 
 
 class _Collector:
@@ -101,7 +113,7 @@ class _Collector:
         self._update_plan({})
 
     def _learn_from_sample(self, layout: Layout) -> None:
-        """Save a second parse of the first blocks. Only the decimal vote affects the result."""
+        """Save a second parse of the first blocks, and keep the digits of very long numbers."""
         markers = missing_keys(Spelling(na=self.reading.na), text=False)
         date_format = self.reading.date_format
         for column in self.cast.read:
@@ -109,8 +121,10 @@ class _Collector:
             filled = [cell for cell in cells[:10] if cell.lower() not in markers]
             if column in self.text_from:
                 continue
-            if not all(map(is_number, filled)) or (
-                date_format and (not filled or fits(filled[0], date_format))
+            if (
+                not all(map(is_number, filled))
+                or (date_format and (not filled or fits(filled[0], date_format)))
+                or any(cell.isdigit() and float(cell) >= EXACT_WHOLES for cell in filled)
             ):
                 self._turn_to_text(column)
             elif not self.vote.proven and not "".join(cells).isdigit():

@@ -16,11 +16,14 @@ class Spelling:
 
     - `grouped`: thousands marks are expected. Where they are not, scoring refuses `1,200`.
     - `na`: the missing markers that replace the default ones; empty for the defaults.
+    - `settled`: a cell or an option showed the decimal mark. Where none did, scoring refuses
+      `1.200` between semicolons, as training would have.
     """
 
     decimal: Literal[".", ","] = "."
     grouped: bool = False
     na: tuple[str, ...] = ()
+    settled: bool = True
 
 
 @dataclass(frozen=True)

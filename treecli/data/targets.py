@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,8 @@ from treecli.data.columns import Dates, Typed, Typist
 from treecli.data.limits import MOST_CLASSES
 from treecli.data.schema import Task
 from treecli.data.texts import Cells, Texts
-from treecli.data.wording import counted, listed, quoted
+from treecli.data.wording import counted, listed, na_option, quoted
+from treecli.data.words import MOST_MIXED_CATEGORIES
 from treecli.errors import TreecliError
 
 _MOST_NUMBER_CLASSES = 10
@@ -55,12 +57,26 @@ def type_target(typist: Typist, name: str, cells: Cells | Dates, task: Task | No
             "classes; --task regression takes them as numbers."
         )
         typed = replace(typed, note=note if typed.column.numeric else None)
+    elif not task and isinstance(cells, Texts):
+        _refuse_spoiled_numbers(typist, name, cells)
     if len(typed.column.categories) > MOST_CLASSES:
         raise TreecliError(
             f"the target {quoted(name)} has {len(typed.column.categories):,} different values, and "
             f"the limit is {MOST_CLASSES:,} classes; check --target and --task"
         )
     return typed
+
+
+def _refuse_spoiled_numbers(typist: Typist, name: str, cells: Texts) -> None:
+    """Many amounts beside a word such as `unknown` are no classes, however common the word is."""
+    numbers, words = cells.numbers(typist.spelling)
+    kinds = set(compress(cells.keys(), words.tolist()))
+    if 0 < len(kinds) <= 3 and len(np.unique(numbers[~words])) > MOST_MIXED_CATEGORIES:
+        problem = (
+            "is not a number, unlike the rest of the target; give "
+            f"{na_option(cells.first_row(words)[1])} if it means missing, or --task classification"
+        )
+        raise cells.error(words, name, typist.place, problem)
 
 
 def _are_classes(numbers: Floats) -> bool:

@@ -16,6 +16,7 @@ from treecli.data.schema import Column, Schema, Task
 from treecli.data.strays import check_sums
 from treecli.data.table import Table
 from treecli.data.targets import check_weights, left_out_notes, missing_targets, type_target
+from treecli.data.wording import quoted
 from treecli.errors import TreecliError
 
 
@@ -67,8 +68,10 @@ def _choose_rows(raw: RawTable, reading: ReadOptions) -> tuple[Flags, Floats | N
         kept[rows] = weights > 0
         weights = weights[weights > 0]
     if not kept.any():
-        lack = "a positive weight" if labelled.any() else "a target"
-        raise TreecliError(f"{raw.source} has no row with {lack}")
+        target = f"a target, as {quoted(cast.names[cast.target])} is empty; check --target"
+        raise TreecliError(
+            f"{raw.source} has no row with {'a positive weight' if labelled.any() else target}"
+        )
     return kept, weights, left_out_notes(int((~labelled).sum()), int((labelled & ~kept).sum()))
 
 

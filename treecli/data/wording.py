@@ -18,5 +18,6 @@ def listed(texts: Sequence[str], most: int = 5) -> str:
 
 
 def na_option(text: str) -> str:
-    """The option that makes a cell missing. One with digits is hardly the marker to suggest."""
-    return "--na MARKER" if any(map(str.isdigit, text)) else f"--na {quoted(text)}"
+    """The option that makes a cell missing. `about 12` is no marker, but `0000-00-00` is."""
+    has_figure = any(sign.isdigit() and sign != "0" for sign in text)
+    return "--na MARKER" if has_figure else f"--na {quoted(text)}"

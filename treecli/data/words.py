@@ -7,11 +7,18 @@ from itertools import compress
 import numpy as np
 
 from treecli.arrays import Flags
+from treecli.data.cells import NUMBER
 from treecli.data.texts import Texts, factorize
 from treecli.data.wording import listed, na_option, quoted
 
-_MOST_MIXED_CATEGORIES = 20
+MOST_MIXED_CATEGORIES = 20
 _LEAST_WORD_SHARE = 0.05
+# What databases, statistics programs and typists put in an empty cell. No column of codes has them
+# as its only words.
+_PLACEHOLDERS = {
+    *("-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "\\n", "<na>", "(null)", "<null>"),
+    *("none", "nil", "n.a.", "n.a", "(blank)", "(empty)", "#na"),
+}
 
 # Few columns need these, so they are compiled when first used.
 _AMOUNT = r"[-+]?\d[\d.,' ]*"
@@ -19,6 +26,7 @@ _WITH_UNIT = (
     rf"(?P<before>-?(?:[A-Z]{{0,2}}[$€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|[<>~]) ?)?{_AMOUNT}"
     r"(?P<after>(?:[^\W\d_]|[%‰°$€£¥/]){1,12}\.?)?"
 )
+_ANY_NUMBER = "|".join(pattern.pattern for pattern in NUMBER.values())
 # Negatives in brackets or with the sign behind, infinities, spreadsheet errors, numbers past
 # the range of a float, full-width digits, and groups of two digits.
 _MISWRITTEN = (
@@ -36,7 +44,7 @@ def judge_words(
     counts = texts.counts
     cells, word_cells = counts[present].sum(), counts[words].sum()
     distinct = len(set(compress(texts.keys(), present.tolist())))
-    many = distinct > _MOST_MIXED_CATEGORIES
+    many = distinct > MOST_MIXED_CATEGORIES
     few_words = word_cells < _LEAST_WORD_SHARE * cells
     others = f"--categorical {quoted(name)} or --ignore {quoted(name)}"
     na = na_option(texts.first_row(words)[1])
@@ -48,12 +56,16 @@ def judge_words(
             raise texts.error(words, name, place, problem)
         unit, with_unit = _commonest_unit(texts, words)
         if not few_words and 2 * counts[with_unit].sum() > (word_cells if many else cells):
-            problem = f"is a number with the unit {quoted(unit)}; take it out, or give {others}"
+            what = "sign" if unit in "<>~" else "unit"
+            problem = f"is a number with the {what} {quoted(unit)}; take it out, or give {others}"
             raise texts.error(with_unit, name, place, problem)
+        if many and texts.shaped_like(re.compile(_ANY_NUMBER))[words].all():
+            problem = f"has another decimal mark than the table; check --decimal, or give {others}"
+            raise texts.error(words, name, place, problem)
     if word_cells == cells:
         return None
     kinds = sorted(set(compress(texts.values, words.tolist())))
-    if many and few_words:
+    if many and (few_words or set(map(str.lower, kinds)) <= _PLACEHOLDERS):
         problem = (
             f"is not a number, though {cells - word_cells:,} of {cells:,} cells are (words: "
             f"{listed(kinds, 3)}); correct it, or give {na}, {others}"

@@ -7,6 +7,7 @@ from treecli.model.scores import class_shares
 
 # A class is far out of balance when the commonest one has this many times its weight.
 _IMBALANCE = 9
+_MANY_CLASSES = 20
 
 
 def advice(problem: Problem, model: Model) -> list[str]:
@@ -20,7 +21,13 @@ def advice(problem: Problem, model: Model) -> list[str]:
             "share one bin. --bins 0 keeps them apart."
         )
     targets = problem.targets
-    if targets.classes > 1 and model.class_weights is None and model.costs is None:
+    if targets.classes > max(_MANY_CLASSES, model.rows / 3):
+        numbers = ", or give --task regression" if model.schema.target.numeric else ""
+        notes.append(
+            f"{model.schema.target.name} has {targets.classes:,} classes in {model.rows:,} rows, "
+            f"too few rows to learn each from. Check --target{numbers}."
+        )
+    elif targets.classes > 1 and model.class_weights is None and model.costs is None:
         shares = class_shares(targets)
         if shares.max() >= _IMBALANCE * shares.min():
             notes.append(
