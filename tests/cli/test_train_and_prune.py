@@ -190,3 +190,29 @@ def test_a_likely_slip_is_pointed_out(arguments, words):
 )
 def test_columns_named_as_other_tools_name_them_get_the_remedy(name, words):
     assert words in call("train", "penguins.csv", "--ignore", name, status=1).stderr
+
+
+def test_other_rows_of_the_same_number_never_pass_for_the_training_rows(folder):
+    header, *rows = (folder / "penguins.csv").read_text().splitlines(keepends=True)
+    (folder / "a.csv").write_text(header + "".join(rows[::2]))
+    (folder / "b.csv").write_text(header + "".join(rows[1::2]))
+    call("train", "a.csv", "--prune", "none", "--cost", "Adelie:Gentoo=3", "--shrink", 5)
+    assert (
+        "training rows" in call("prune", "a.joblib", "b.csv", "--confidence", 0.1, status=1).stderr
+    )
+    assert "flatter" not in call("prune", "a.joblib", "b.csv").stdout
+    assert "flatter" in call("prune", "a.joblib", "a.csv").stdout
+
+
+@pytest.mark.parametrize("size", [("--max-leaves", 12), ("--alpha", 0)])
+def test_a_size_above_the_models_own_says_that_prune_only_shrinks(size):
+    call("train", "penguins.csv")
+    assert "train again" in call("prune", "penguins.joblib", *size).stdout
+    assert "train again" not in call("prune", "penguins.joblib", "--max-leaves", 2).stdout
+
+
+def test_the_table_by_errors_needs_no_size_and_saves_nothing(folder):
+    call("train", "penguins.csv")
+    report = record("prune", "penguins.joblib", "--table", "--prune-cost", "error")
+    assert (report["saved"], report["table"][0]["loss"]) == (None, None)
+    assert report["table"][0]["alpha"] == pytest.approx(0.35, abs=0.01)

@@ -70,7 +70,7 @@ def prune(
     chosen_method(options, data is not None)
     if source == data == STANDARD_STREAM:
         raise UsageError("MODEL and DATA cannot both be standard input")
-    only_looks = table and output is None and options == PruneOptions()
+    only_looks = table and output is None and options == PruneOptions(prune_cost=options.prune_cost)
 
     from treecli.model import prune as pruning
     from treecli.model.storage import check_model_output, load_model, save_model
@@ -88,10 +88,7 @@ def prune(
 
         used = model.ensemble.used_columns().tolist()
         rows = read_labelled([data], model.schema, reading, used, model.options.weight)
-    if only_looks and not data:
-        pruned = pruning.Pruned(model, model.score, model.score, model.pruning)
-    else:
-        pruned = pruning.prune(model, options, rows)
+    pruned = (pruning.sizes_of if only_looks else pruning.prune)(model, options, rows)
     if output:
         saved = report.Saved(output, save_model(pruned.model, output, force=force))
     if as_json:

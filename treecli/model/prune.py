@@ -18,6 +18,7 @@ from treecli.engine.held_out import (
     reduce_error,
 )
 from treecli.engine.pessimistic import prune_and_raise, prune_pessimistically
+from treecli.engine.routing import route, row_batches
 from treecli.engine.sampling import folds_of
 from treecli.engine.tree import Tree
 from treecli.errors import TreecliError, UsageError
@@ -35,6 +36,10 @@ from treecli.model.weighting import targets_of
 # DATA is dealt into groups, as if they were folds, to measure how its rows scatter.
 _GROUPS = 10
 _CHOSE = "the rows that chose the pruning, so it is optimistic"
+_ONLY_SHRINKS = (
+    "The model holds no larger tree than its own. For one, train again with --select best, "
+    "--max-leaves or --prune none."
+)
 
 
 @dataclass(frozen=True)
@@ -56,22 +61,33 @@ def require_single_tree(model: Model) -> None:
         raise UsageError("this model is not a single tree; --trees N shortens an ensemble")
 
 
-def prune(model: Model, options: PruneOptions, data: Table | None = None) -> Pruned:
-    method = chosen_method(options, data is not None)
-    if options.trees:
-        return _first_rounds(model, options.trees)
+def _check_single_tree(model: Model, options: PruneOptions) -> None:
     require_single_tree(model)
-    if not model.schema.classes and (method == "pessimistic" or options.prune_cost == "error"):
+    counts_errors = options.method == "pessimistic" or options.confidence
+    if not model.schema.classes and (counts_errors or options.prune_cost == "error"):
         raise UsageError(
             "a regression tree has no errors to count: use --method reduced-error, or "
             "cost-complexity on impurity"
         )
+
+
+def prune(model: Model, options: PruneOptions, data: Table | None = None) -> Pruned:
+    method = chosen_method(options, data is not None)
+    if options.trees:
+        return _first_rounds(model, options.trees)
+    _check_single_tree(model, options)
     pruner = _Pruner(model, options, data)
     if options.node:
         return pruner.cut(options.node)
     if method == "pessimistic":
         return pruner.pessimistically()
     return pruner.by_reduced_error() if method == "reduced-error" else pruner.by_cost_complexity()
+
+
+def sizes_of(model: Model, options: PruneOptions, data: Table | None = None) -> Pruned:
+    """The model as it is, with the table that `prune` would choose a size from."""
+    _check_single_tree(model, options)
+    return _Pruner(model, options, data).unpruned() if data is None else prune(model, options, data)
 
 
 def _first_rounds(model: Model, rounds: int) -> Pruned:
@@ -105,6 +121,11 @@ class _Pruner:
         self.cost = options.prune_cost or model.options.prune_cost
         self.targets = data and targets_of(data, model.class_weights)
 
+    def unpruned(self) -> Pruned:
+        model, tree = self.model, self.model.tree
+        table = self._stored_table() or unmeasured_table(self._path(tree), tree.leaves)
+        return Pruned(model, model.score, model.score, table)
+
     def cut(self, ids: Sequence[int]) -> Pruned:
         tree = self.model.tree
         for node in ids:
@@ -118,7 +139,7 @@ class _Pruner:
         assert self.data and self.targets
         tree = self.model.tree
         marked = reduce_error(tree, self.data.features, self.targets, self.judge)
-        return self._result(tree.collapse(marked), _CHOSE)
+        return self._result(tree.collapse(marked), _CHOSE, *self._notes_on_data())
 
     def pessimistically(self) -> Pruned:
         model, confidence = self.model, self.options.confidence or 0.25
@@ -128,7 +149,7 @@ class _Pruner:
             tree = self.finish.apply(prune_pessimistically(grown, confidence))
             return self._result(tree, "", note)
         targets = self.finish.growth_targets(self.targets)
-        if self.data.rows != model.rows or targets.values.min() < 0:
+        if not self._has_training_rows():
             raise TreecliError(
                 f"raising subtrees needs the {model.rows:,} training rows, and DATA has other "
                 "ones: leave DATA out, or use --method reduced-error"
@@ -141,26 +162,62 @@ class _Pruner:
 
     def by_cost_complexity(self) -> Pruned:
         options, path = self.options, self._path(self.model.tree)
-        table = self.model.pruning if self.cost == self.model.options.prune_cost else None
+        table = self._stored_table()
         if self.data and self.targets:
             losses = self._losses(path, path.alphas)
             table = measured_table(path, self.model.tree.leaves, losses, self.targets, self.judge)
         searched = options.alpha is None and options.max_leaves is None
+        table = table or unmeasured_table(path, self.model.tree.leaves)
         if options.alpha is not None:
+            wanted = table.leaves[(table.alpha <= options.alpha).argmax()]
             tree = path.prune(options.alpha)
         elif options.max_leaves is not None:
+            wanted = table.leaves[table.leaves <= options.max_leaves][-1]
             tree = _at_most(path, options.max_leaves)
-        elif table and not np.isnan(table.loss).any():
+        elif not np.isnan(table.loss).any():
             margin = table.loss_error * (options.select != "best")
-            tree = _at_most(path, int(table.leaves[choose_size(table.loss, margin)]))
+            wanted = table.leaves[choose_size(table.loss, margin)]
+            tree = _at_most(path, int(wanted))
         else:
+            other = f" by {self.cost}" * (self.cost != self.model.options.prune_cost)
             raise UsageError(
-                "this model holds no cross-validation to choose a size by: "
+                f"this model holds no cross-validation to choose a size{other} from: "
                 "give --max-leaves, --alpha, --node or DATA"
             )
-        pruned = self._result(tree, _CHOSE if searched else "the given rows", along_path=True)
-        table = table or unmeasured_table(path, tree.leaves)
+        notes = self._notes_on_data() if searched else []
+        notes += [_ONLY_SHRINKS] if wanted > self.model.tree.leaves else []
+        rows = _CHOSE if searched else "the given rows"
+        pruned = self._result(tree, rows, *notes, along_path=True)
         return replace(pruned, table=replace(table, chosen=row_with(table.leaves, tree.leaves)))
+
+    def _stored_table(self) -> PruningTable | None:
+        return self.model.pruning if self.cost == self.model.options.prune_cost else None
+
+    def _has_training_rows(self) -> bool:
+        """Whether DATA puts as much weight into each leaf as training did."""
+        model, data, targets = self.model, self.data, self.targets
+        if not data or not targets or data.rows != model.rows:
+            return False
+        if targets.classes and targets.values.min() < 0:
+            return False
+        if model.options.holdout:
+            # The leaves hold only the rows that were not held out.
+            return True
+        tree, targets = model.tree, self.finish.growth_targets(targets)
+        weights = np.ones(data.rows) if targets.weights is None else targets.weights
+        reached = np.zeros(tree.size)
+        for batch in row_batches(tree, data.rows):
+            routes = route(tree, data.features[:, batch])
+            shares = routes.share * weights[batch][routes.row]
+            reached += np.bincount(routes.leaf, shares, tree.size)
+        return np.allclose(reached[tree.is_leaf], tree.weight[tree.is_leaf], 1e-4, 0)
+
+    def _notes_on_data(self) -> list[str]:
+        note = (
+            "DATA looks like the training rows, which flatter every split. "
+            "Give rows that the tree was not grown on."
+        )
+        return [note] if self.model.tree.leaves > 1 and self._has_training_rows() else []
 
     def _path(self, tree: Tree) -> Path:
         return Path(tree, self.finish.path(self.finish.undo(tree), self.cost).node_alpha)
@@ -184,22 +241,19 @@ class _Pruner:
     def _score_on_data(self, tree: Tree, method: str) -> Score | None:
         assert self.targets
         losses = self._losses(Path(tree, np.zeros(tree.size)), np.array([UNPRUNED]))
+        if self.targets.weights is not None:
+            method = method.replace("rows", "weighted rows")
         return score_at(losses, 0, self.targets, self.model.costs, method)
 
     def _result(self, tree: Tree, rows: str, *notes: str, along_path: bool = False) -> Pruned:
         old = self.model
         if tree.size == old.tree.size and np.array_equal(tree.rows, old.tree.rows):
-            model, notes = old, (*notes, "Nothing was pruned.")
+            model, notes = old, ("Nothing was pruned.", *notes)
         else:
             model = replace(old, ensemble=Ensemble.averaging(tree), score=None, notes=())
-            row = row_with(old.pruning.leaves, tree.leaves) if old.pruning else None
-            if (
-                old.pruning
-                and along_path
-                and self.cost == old.options.prune_cost
-                and row is not None
-            ):
-                table = replace(old.pruning, chosen=row)
+            stored = self._stored_table() if along_path else None
+            if stored and (row := row_with(stored.leaves, tree.leaves)) is not None:
+                table = replace(stored, chosen=row)
                 model = replace(model, pruning=table, score=_score_in(table, row, old.score))
             else:
                 table = unmeasured_table(self._path(tree), tree.leaves)

@@ -25,14 +25,15 @@ def pruning_lines(
         yield from _table_lines(old, pruned.table, cells)
     if saved:
         yield from [[]] if table else [*gist(pruned.model, cells, colour), []]
+        measures = [x for x in sizes(old) if x != "trees" or old.options.model != "tree"]
         rows = [
-            [name, *(f"{size:,}" for size in sizes(model).values()), _score_cell(old, score)]
+            [name, *(f"{sizes(model)[x]:,}" for x in measures), _score_cell(old, score)]
             for name, model, score in (
                 ("before", old, pruned.before),
                 ("after", pruned.model, pruned.after),
             )
         ]
-        yield from text_table(["", *sizes(old), _score_name(old)], rows, "<>>>>")
+        yield from text_table(["", *measures, _score_name(old)], rows, "<>" + ">" * len(measures))
     if score := pruned.after or pruned.before:
         yield from paragraph(f"The score is from {score.method}.", cells, "dim")
     if saved and pruned.after is None:
@@ -88,6 +89,9 @@ def _table_lines(model: Model, table: PruningTable, cells: int | None) -> Iterat
     yield from text_table([*header, ""], rows, ">" * len(header) + "<")
     if len(shown) < count:
         yield [(f"{len(shown)} of {count:,} sizes; a pipe or --json gets them all.", "dim")]
+    if table.leaves[-1] > (own := model.tree.leaves):
+        text = f"Training did not keep the sizes past {own:,}; to get one, train again."
+        yield from paragraph(text, cells, "dim")
     if not measured:
         yield from paragraph("No error was measured: give DATA, or train with --cv.", cells, "dim")
     elif count > 1:
