@@ -40,3 +40,61 @@ def test_a_model_can_be_pruned():
 def test_a_misspelt_option_is_refused():
     with pytest.raises(TypeError, match="max_dept"):
         treecli.train(PENGUINS, max_dept=3)
+
+
+def test_a_target_of_truth_values_is_predicted_as_truth_values():
+    frame = pd.DataFrame({"x": [1, 2, 3, 4], "y": [True, True, False, False]})
+    model = treecli.train(frame, class_weight={True: 2})
+    assert model.predict(frame).tolist() == [True, True, False, False]
+    assert model.predict_proba(frame)[True].tolist() == [1, 1, 0, 0]
+
+
+def test_names_and_labels_may_be_numbers_and_none_is_the_default(tmp_path):
+    frame = pd.DataFrame([[0.0, 5, 1], [0.0, 6, 2], [1.0, 7, 3], [1.0, -9, 4]])
+    options = {"ignore": 2, "na": -9, "cost": {(1.0, 0): 3}, "max_depth": 2.0, "seed": None}
+    model = treecli.train(frame, 0, **options)
+    model.save(tmp_path / "m")
+    assert model.details.costs.tolist() == [[0, 1], [3, 0]]
+    assert [(x.name, x.missing_share) for x in model.details.schema.features] == [("1", 0.25)]
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        *({"task": "regresion"}, {"max_depth": 2.5}, {"max_depth": "3"}, {"jobs": -1}),
+        *({"class_weight": "balance"}, {"cost": {"Adelie:Gentoo": 2}}, {"weight": np.ones(3)}),
+        {"target": pd.Series([1, 2])},
+    ],
+)
+def test_a_value_of_the_wrong_kind_is_refused_by_name(option):
+    with pytest.raises(treecli.UsageError, match=f"^{next(iter(option))} "):
+        treecli.train(PENGUINS, **option)
+
+
+def test_what_is_no_frame_is_refused():
+    with pytest.raises(TypeError, match="DataFrame or the path of a CSV file, not ndarray"):
+        treecli.train(np.ones((3, 3)))
+    with pytest.raises(TypeError, match="DataFrame, not dict"):
+        treecli.train(PENGUINS, cv=0).predict({"island": "Dream"})
+
+
+def test_a_frame_prunes_as_its_file_does(tmp_path):
+    frame = pd.read_csv(PENGUINS)
+    frame[1::2].to_csv(tmp_path / "held.csv", index=False)
+    model = treecli.train(frame[::2], "sex", prune="none", weight="year")
+    sizes = [
+        model.prune(data, method="reduced-error").details.tree.ids.tolist()
+        for data in (frame[1::2], tmp_path / "held.csv")
+    ]
+    assert sizes[0] == sizes[1] != model.details.tree.ids.tolist()
+
+
+def test_a_broken_column_raises_a_warning():
+    frame = pd.read_csv(PENGUINS)
+    with pytest.warns(UserWarning, match="'flipper_length_mm' is blank in 100%"):
+        treecli.train(frame, max_depth=1).predict(frame.assign(flipper_length_mm=np.nan))
+
+
+def test_durations_are_numbers():
+    frame = pd.DataFrame({"x": pd.to_timedelta([1, 2, 30, 40], "h"), "y": list("aabb")})
+    assert treecli.train(frame).predict(frame.assign(x=frame.x * 1.1)).tolist() == list("aabb")

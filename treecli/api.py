@@ -2,19 +2,18 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
-
-import numpy as np
 
 from treecli.arrays import Floats
 from treecli.data.frames import encode_frame
-from treecli.data.labelled import read_labelled
+from treecli.data.labelled import frame_labelled, read_labelled
 from treecli.data.options import ReadOptions, Roles
 from treecli.data.schema import Task
 from treecli.data.training import frame_training, read_training
 from treecli.engine.threads import usable_cores
 from treecli.errors import UsageError
+from treecli.keywords import refuse_unknown, take
 from treecli.model import model as stored
 from treecli.model.defaults import check, implied_task
 from treecli.model.fit import fit
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
 Path: TypeAlias = str | os.PathLike[str]
+Data: TypeAlias = "DataFrame | Path | Sequence[Path]"
 
 
 class Model:
@@ -50,7 +50,7 @@ class Model:
         return self.details.notes
 
     def predict(self, frame: "DataFrame") -> "Series":
-        """A label or number for each row. Labels are text, unless every label is a number."""
+        """A label or number for each row. Labels may be text, numbers or truth values."""
         import pandas as pd
 
         outputs = self._outputs(frame)
@@ -68,15 +68,15 @@ class Model:
             raise UsageError("a regression model has no classes, so no probabilities")
         return pd.DataFrame(self._outputs(frame), frame.index, self._labels())
 
-    def prune(self, data: Path | None = None, **options: Any) -> "Model":
+    def prune(self, data: "Data | None" = None, **options: Any) -> "Model":
         """A smaller model. The options are those of `treecli prune`, with `_` for `-`."""
-        model, reading = self.details, ReadOptions(**_taken(options, ReadOptions))
-        how = PruneOptions(**_taken(options, PruneOptions))
-        _refuse_unknown(options)
-        used, rows = model.ensemble.used_columns().tolist(), None
+        reading, how = take(options, ReadOptions), take(options, PruneOptions)
+        refuse_unknown(options)
+        model, rows = self.details, None
         if data is not None:
-            sources = [os.fspath(data)]
-            rows = read_labelled(sources, model.schema, reading, used, model.options.weight)
+            paths, used = _paths(data), model.ensemble.used_columns().tolist()
+            seen_as = model.schema, reading, used, model.options.weight
+            rows = read_labelled(paths, *seen_as) if paths else frame_labelled(data, *seen_as)
         return Model(prune(model, how, rows).model)
 
     def save(self, path: Path, force: bool = False) -> None:
@@ -92,16 +92,19 @@ class Model:
         import pandas as pd
 
         labels = pd.Index(self.classes)
+        if sorted(labels.str.lower()) == ["false", "true"]:
+            return labels.str.lower() == "true"
         return pd.to_numeric(labels) if self.details.schema.target.numeric else labels
 
     def _outputs(self, frame: "DataFrame") -> Floats:
+        _require_frame(frame)
         schema, used = self.details.schema, self.details.ensemble.used_columns().tolist()
         features = encode_frame(frame, schema, used)
         return self.details.ensemble.outputs(features, usable_cores())
 
 
 def train(
-    data: "DataFrame | Path | Sequence[Path]",
+    data: "Data",
     target: str | None = None,
     *,
     task: Task | None = None,
@@ -112,17 +115,16 @@ def train(
 
     The options are those of `treecli train`, with `_` for `-`: `max_depth=4`, `ignore=["id"]`.
     """
-    reading = ReadOptions(**_taken(options, ReadOptions))
-    roles = Roles(target, task, **_taken(options, Roles))
-    how = TrainOptions(**_taken(options, TrainOptions), weight=roles.weight)
-    _refuse_unknown(options)
+    options |= {"target": target, "task": task}
+    reading, roles = take(options, ReadOptions), take(options, Roles)
+    how = replace(take(options, TrainOptions), weight=roles.weight)
+    refuse_unknown(options)
     check(how)
+    if jobs is not None and jobs < 1:
+        raise UsageError(f"jobs must be at least 1, or None for every core, not {jobs}")
     roles = replace(roles, task=implied_task(how, task))
-    if isinstance(data, str | os.PathLike | list | tuple):
-        paths = [data] if isinstance(data, str | os.PathLike) else data
-        table = read_training([os.fspath(path) for path in paths], reading, roles)
-    else:
-        table = frame_training(data, reading, roles)
+    paths = _paths(data)
+    table = read_training(paths, reading, roles) if paths else frame_training(data, reading, roles)
     return Model(fit(table, how, jobs))
 
 
@@ -131,18 +133,17 @@ def load(path: Path) -> Model:
     return Model(load_model(os.fspath(path)))
 
 
-def _taken(options: dict[str, Any], kind: Any) -> dict[str, Any]:
-    """Remove the options that are fields of a dataclass. One name may stand for a list of one."""
-    taken = {}
-    for field in fields(kind):
-        if field.name in options:
-            value = options.pop(field.name)
-            if field.default == ():
-                value = (value,) if isinstance(value, str | int) else tuple(value)
-            taken[field.name] = value.item() if isinstance(value, np.generic) else value
-    return taken
+def _paths(data: Any) -> list[str] | None:
+    """The files that `data` names, or None for a DataFrame."""
+    named = data if isinstance(data, list | tuple) else [data]
+    if named and all(isinstance(path, str | os.PathLike) for path in named):
+        return [os.fspath(path) for path in named]
+    _require_frame(data, "a pandas DataFrame or the path of a CSV file")
+    return None
 
 
-def _refuse_unknown(options: dict[str, Any]) -> None:
-    if options:
-        raise TypeError(f"no such option: {', '.join(options)}")
+def _require_frame(data: Any, expected: str = "a pandas DataFrame") -> None:
+    import pandas as pd
+
+    if not isinstance(data, pd.DataFrame):
+        raise TypeError(f"expected {expected}, not {type(data).__name__}")

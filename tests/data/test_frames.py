@@ -34,7 +34,7 @@ def test_pandas_categories_and_truth_values_are_categories():
 
 
 def test_numbers_in_a_frame_do_not_depend_on_the_decimal_mark_of_training():
-    schema = read("a;b;y / 1,5;2,5;p / 2;3;q", categorical=("b",)).schema
+    schema = read("a;b;y / 1,5;2,5;p / ;3;q", categorical=("b",)).schema
     frame = pd.DataFrame({"a": np.array([1.5, None], object), "b": [2.5, 3.0]})
     np.testing.assert_array_equal(encode_frame(frame, schema, [0, 1]), [[1.5, np.nan], [0, 1]])
 

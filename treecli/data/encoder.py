@@ -189,6 +189,7 @@ class BlockEncoder:
         pairs = zip(self.encoders, self.positions, strict=True)
         return [each.encode(cells[at], doubt_points=self._doubt_points) for each, at in pairs]
 
-    def tallies(self, encoded: Sequence[Encoded]) -> list[Tally]:
-        pairs = zip(self.encoders, encoded, strict=True)
-        return [Tally.of(encoder.column, each.cells, each.text) for encoder, each in pairs]
+
+def tallies_of(encoders: Sequence[ColumnEncoder], encoded: Sequence[Encoded]) -> list[Tally]:
+    pairs = zip(encoders, encoded, strict=True)
+    return [Tally.of(encoder.column, each.cells, each.text) for encoder, each in pairs]

@@ -12,6 +12,7 @@ from treecli.data.schema import UNSEEN, Column
 from treecli.data.wording import counted, listed, quoted
 
 LEAST_ROWS_TO_FAIL = 100
+MAX_FALLBACK = 0.5
 _LEAST_ROWS_FOR_RANGE = 10
 _EXAMPLES = 3
 
@@ -65,7 +66,7 @@ class Tally:
             )
         return notices
 
-    def breakage(self, limit: float) -> str | None:
+    def breakage(self, limit: float = MAX_FALLBACK) -> str | None:
         """What is wrong, if too many rows took a fallback for the feed to be sound."""
         if self.rows < LEAST_ROWS_TO_FAIL:
             return None

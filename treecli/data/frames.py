@@ -1,7 +1,7 @@
 """Take a pandas DataFrame in place of a file."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from treecli.arrays import Floats
 from treecli.data.cells import clean, number_text
 from treecli.data.columns import EXACT_WHOLES, Dates
 from treecli.data.decimals import DecimalVote
-from treecli.data.encoder import column_encoders
+from treecli.data.encoder import ColumnEncoder, Encoded, column_encoders
 from treecli.data.feed import Tally
 from treecli.data.grid import Grid
 from treecli.data.limits import MOST_COLUMNS
@@ -25,15 +25,15 @@ from treecli.data.texts import Cells, Texts, without_markers
 from treecli.data.wording import quoted
 from treecli.errors import TreecliError
 
-_SOURCE = "the data frame"
+FRAME = "the data frame"
 
 
 def frame_raw(frame: Any, reading: ReadOptions, roles: Roles) -> RawTable:
     if frame.empty:
-        raise TreecliError(f"{_SOURCE} is empty")
+        raise TreecliError(f"{FRAME} is empty")
     if frame.shape[1] > MOST_COLUMNS:
-        raise TreecliError(f"{_SOURCE} has more than the limit of {MOST_COLUMNS:,} columns")
-    cast = cast_roles(_SOURCE, _names(frame), roles)
+        raise TreecliError(f"{FRAME} has more than the limit of {MOST_COLUMNS:,} columns")
+    cast = cast_roles(FRAME, _names(frame), roles)
     dtypes = list(frame.dtypes)
     declared = {at for at in cast.read if isinstance(dtypes[at], pd.CategoricalDtype)}
     declared -= {cast.weight, cast.target if roles.task == "regression" else None}
@@ -47,46 +47,53 @@ def frame_raw(frame: Any, reading: ReadOptions, roles: Roles) -> RawTable:
         )
         cells = columns[column] = _texts(series) if as_text else _cells(series)
         if isinstance(cells, Texts) and not as_text:
-            vote.observe(cast.names[column], cells, _place)
+            vote.observe(cast.names[column], cells, frame_place)
     spelling = replace(vote.final_spelling(), settled=True)
     for column, cells in columns.items():
         if isinstance(cells, np.ndarray):
             columns[column] = without_markers(cells, spelling)
     grid = Grid(len(cast.features), len(frame))
-    return RawTable(_SOURCE, cast, columns, grid, len(frame), spelling, _place)
+    return RawTable(FRAME, cast, columns, grid, len(frame), spelling, frame_place)
 
 
 def encode_frame(frame: Any, schema: Schema, used: Sequence[int]) -> Floats:
     """(features, rows), in which only the `used` features are read and the others are 0.
 
-    Unseen categories raise a warning.
+    What `treecli predict` would report about the feed raises a warning.
     """
-    header = Header(_SOURCE, _names(frame), schema.header)
     encoders = column_encoders([schema.features[at] for at in used], schema, ReadOptions())
     features = np.zeros((len(schema.features), len(frame)))
-    for at, encoder in zip(used, encoders, strict=True):
-        column = encoder.column
-        series = frame.iloc[:, header.find(column.name, "that the model needs")].infer_objects()
-        expected = {"number": "iuf", "date": "M", "category": ""}[column.kind]
-        if series.dtype.kind in expected:
-            encoded = encoder.encode(_cells(series))
-        else:
-            encoded = encoder.encode(_texts(series, schema.spelling.decimal))
+    columns = encode_columns(frame, encoders, schema)
+    for at, encoder, encoded in zip(used, encoders, columns, strict=True):
         if len(encoded.unreadable):
             row = int(encoded.unreadable[0])
-            raise TreecliError(encoder.fault(_place(row), encoded.text(row)))
+            raise TreecliError(encoder.fault(frame_place(row), encoded.text(row)))
         features[at] = encoded.cells
-        if (tally := Tally.of(column, encoded.cells, encoded.text)).unseen:
-            warnings.warn(tally.notices()[0], stacklevel=3)
+        tally = Tally.of(encoder.column, encoded.cells, encoded.text)
+        for notice in [breakage] if (breakage := tally.breakage()) else tally.notices():
+            warnings.warn(notice, stacklevel=4)
     return features
+
+
+def encode_columns(
+    frame: Any, encoders: Sequence[ColumnEncoder], schema: Schema
+) -> Iterator[Encoded]:
+    header = Header(FRAME, _names(frame), schema.header)
+    for encoder in encoders:
+        column = encoder.column
+        series = frame.iloc[:, header.find(column.name, "that the model needs")].infer_objects()
+        if series.dtype.kind in {"number": "iufm", "date": "M", "category": ""}[column.kind]:
+            yield encoder.encode(_cells(series))
+        else:
+            yield encoder.encode(_texts(series, encoder.spelling.decimal))
 
 
 def _names(frame: Any) -> list[str]:
     return [clean(str(name)) or f"column{at}" for at, name in enumerate(frame.columns, 1)]
 
 
-def _place(row: int) -> str:
-    return f"{_SOURCE}, row {row}"
+def frame_place(row: int) -> str:
+    return f"{FRAME}, row {row}"
 
 
 def _has_long_wholes(series: Any) -> bool:
@@ -98,13 +105,15 @@ def _cells(series: Any) -> Cells | Dates:
         moments = series.dt.tz_convert(None) if series.dt.tz else series
         seconds = moments.to_numpy().astype("datetime64[s]").astype(np.int64)
         return Dates(np.where(series.isna(), np.nan, seconds))
+    if series.dtype.kind == "m":
+        series = series.dt.total_seconds()
     if series.dtype.kind not in "iuf":
         return _texts(series)
     numbers = series.to_numpy(np.float64, na_value=np.nan)
     if (infinite := np.isinf(numbers)).any():
         raise TreecliError(
-            f"{_place(int(infinite.argmax()))}, column {quoted(str(series.name))}: the number is "
-            "infinite; replace it, with NaN if it means missing"
+            f"{frame_place(int(infinite.argmax()))}, column {quoted(str(series.name))}: "
+            "the number is infinite; replace it, with NaN if it means missing"
         )
     return numbers
 
@@ -114,7 +123,7 @@ def _texts(series: Any, decimal: str = ".") -> Texts:
         codes, values = pd.factorize(series, use_na_sentinel=False)
     except TypeError:
         raise TreecliError(
-            f"{_SOURCE}, column {quoted(str(series.name))}: cells must be text, numbers or dates"
+            f"{FRAME}, column {quoted(str(series.name))}: cells must be text, numbers or dates"
         ) from None
 
     def text(value: object) -> str:

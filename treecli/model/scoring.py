@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from treecli.arrays import Floats, Longs
-from treecli.data.encoder import BlockEncoder, Encoded, column_encoders, model_layout
-from treecli.data.feed import LEAST_ROWS_TO_FAIL, Tally, add_tallies
+from treecli.data.encoder import BlockEncoder, Encoded, column_encoders, model_layout, tallies_of
+from treecli.data.feed import LEAST_ROWS_TO_FAIL, MAX_FALLBACK, Tally, add_tallies
 from treecli.data.options import ReadOptions
 from treecli.data.output import Composer, NewCells, Rejects, ScoredOutput, Sink
 from treecli.data.parsing import in_order
@@ -33,7 +33,7 @@ class ScoringOptions:
 
     keep: tuple[str, ...] | None = None
     proba: bool = False
-    max_fallback: float = 0.5
+    max_fallback: float = MAX_FALLBACK
     jobs: int | None = None
 
 
@@ -153,7 +153,9 @@ class Scorer:
             features[at] = column.cells
         new = self._new_cells(features, composer) if len(rows) else []
         text = composer.compose(block.only(~rejected), new)
-        return _Scored(text, rows, block.only(rejected), faults, encoder.tallies(encoded))
+        return _Scored(
+            text, rows, block.only(rejected), faults, tallies_of(encoder.encoders, encoded)
+        )
 
     def _new_cells(self, features: Floats, composer: Composer) -> list[NewCells]:
         target = self._model.schema.target

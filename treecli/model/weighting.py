@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from treecli.arrays import Floats
+from treecli.data.cells import number_text, read_number
 from treecli.data.schema import Schema
 from treecli.data.table import Table
 from treecli.engine.inputs import Targets
@@ -20,6 +21,10 @@ def class_code(schema: Schema, label: str, option: str) -> int:
         labels = [spelling(name) for name in schema.classes]
         if labels.count(spelling(label.strip())) == 1:
             return labels.index(spelling(label.strip()))
+    if schema.target.numeric and (number := read_number(label.strip(), ".")) is not None:
+        label = number_text(number)
+        if label in schema.classes:
+            return schema.classes.index(label)
     known = ", ".join(schema.classes[:20])
     raise UsageError(f"{option}: {schema.target.name} has no class '{label}'; it has {known}")
 
