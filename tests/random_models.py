@@ -138,6 +138,7 @@ def _tree_of(root, random, outputs, shares):
             np.array([at for at, _ in standing_in], np.int32),
             surrogates,
             (random.random(len(standing_in)) < 0.5) & ~np.isnan(surrogates.threshold),
+            np.full(len(standing_in), -1, np.int32),
             np.full(len(standing_in), 0.8),
             np.full(len(standing_in), 0.5),
         ),

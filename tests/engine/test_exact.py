@@ -19,9 +19,9 @@ def visits(table, tree):
 @pytest.mark.parametrize("seed", range(3))
 def test_every_split_is_the_first_best_that_brute_force_finds(seed, criterion, classes, missing):
     table = random_table(seed, 40, classes, weighted=seed == 1)
-    # Ordering the categories is only optimal with no least leaf size, and not for medians.
     min_leaf = 3 if seed == 2 else 1
-    if criterion == "mae" or (classes <= 2 and (min_leaf > 1 or missing == "fractional")):
+    if criterion == "mae":
+        # Categories are only tried in the order of their medians.
         table = table_of(table.features, table.target, classes, None, table.weights)
     tree = grown(
         table, criterion=criterion, missing=missing, min_samples_leaf=min_leaf, max_depth=4

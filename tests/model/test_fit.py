@@ -137,6 +137,12 @@ def test_a_handful_of_rows_trains(rows, prune):
     assert model.ensemble.outputs(np.zeros((1, 1))).sum() == pytest.approx(1)
 
 
+@pytest.mark.parametrize("options", [{}, {"bins": 9}, {"algorithm": "c45"}], ids=str)
+def test_a_lone_class_is_certain(options):
+    tree = fitted(table_of([1, 2], [0, 0], 1), seed=-1, **options).tree
+    assert (tree.value.tolist(), tree.impurity.tolist()) == ([[1]], [0])
+
+
 def test_a_target_too_large_to_square_is_refused():
     with pytest.raises(TreecliError, match="change its unit"):
         fitted(table_of([1, 2], [1e200, 0]))

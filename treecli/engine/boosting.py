@@ -11,10 +11,12 @@ from treecli.engine.kernels.losses import Descent
 from treecli.engine.kernels.team import Team
 from treecli.engine.planter import Columns
 from treecli.engine.sampling import COLUMNS, SUBSAMPLE, derive, draws
+from treecli.engine.threads import in_threads
 from treecli.engine.tree import Tree
 
 # A Newton step on a rare class can be huge: no leaf moves the log-odds further than this.
 LARGEST_STEP = 1.0
+_MOST_ROWS_SIDE_BY_SIDE = 1_000_000
 _LINKS: dict[str, Link] = {"logistic": "logistic", "softmax": "softmax"}
 
 
@@ -26,6 +28,18 @@ class Boosting:
     rate: float
     subsample: float
     seed: int
+
+
+class _Lane:
+    """What growing one tree at a time takes: the rows' slopes, and a planter."""
+
+    def __init__(self, columns: Columns, targets: Targets, rules: Rules, team: Team) -> None:
+        terms = np.empty(len(targets.values))
+        curvatures = np.empty_like(terms) if targets.classes else targets.weights
+        is_bounded = targets.classes > 0 and targets.weights is None
+        self.slopes = Targets(terms, 0, curvatures, are_terms=True, bounded=is_bounded)
+        self.descent = Descent(targets, terms, curvatures if targets.classes else None, team)
+        self.plant = columns.planter(rules, 0, team)
 
 
 class Booster:
@@ -44,36 +58,40 @@ class Booster:
         # A split that gains nothing is no step on the way to one that does, as it is in one tree.
         least_gain = max(rules.min_impurity_decrease, 1e-300)
         self._rules = replace(rules, criterion="mse", min_impurity_decrease=least_gain)
-        self._plant = columns.planter(self._rules, 0, team)
-        rows = len(targets.values)
-        terms = np.empty(rows)
-        curvatures = np.empty(rows) if targets.classes else targets.weights
-        is_bounded = targets.classes > 0 and targets.weights is None
-        self._slopes = Targets(terms, 0, curvatures, are_terms=True, bounded=is_bounded)
-        self._descent = Descent(targets, terms, curvatures if targets.classes else None, team)
         self._base = _best_constant(targets if kept is None else targets.take(kept), boosting.loss)
         start = np.exp(self._base) if targets.classes else self._base
-        self._state = np.repeat(start[:, None], rows, axis=1)
+        self._state = np.repeat(start[:, None], len(targets.values), axis=1)
         self._trees: list[Tree] = []
+        # The trees of a round are independent, and a small one keeps only one thread busy.
+        side_by_side = len(start) >= team.size and len(targets.values) <= _MOST_ROWS_SIDE_BY_SIDE
+        teams = [Team() for _ in range(team.size)] if side_by_side else [team]
+        self._lanes = [_Lane(columns, targets, self._rules, each) for each in teams]
 
-    def add_round(self) -> bool:
-        """False if no tree found a split."""
-        number, loss = len(self._trees) // len(self._state), self._boosting.loss
-        kept = self._sample(number)
-        totals = self._state.sum(axis=0) if loss == "softmax" else None
-        for output, state in enumerate(self._state):
-            self._descent.differentiate(state, totals, output if loss == "softmax" else 1)
-            if loss == "absolute":
-                weights = 1.0 if self._targets.weights is None else self._targets.weights
-                np.multiply(np.sign(self._slopes.values), weights, out=self._slopes.values)
-            seed = derive(self._boosting.seed, COLUMNS, len(self._trees))
-            grown = self._plant(self._slopes, kept, seed)
-            leaves = grown.leaves()
-            tree = self._with_steps(grown.tree, leaves, kept)
-            steps = tree.value[:, 0]
-            self._descent.advance(state, leaves, np.exp(steps) if self._targets.classes else steps)
-            self._trees.append(tree)
-        return any(tree.size > 1 for tree in self._trees[-len(self._state) :])
+    def add_round(self) -> None:
+        outputs, lanes = len(self._state), len(self._lanes)
+        kept = self._sample(len(self._trees) // outputs)
+        totals = self._state.sum(axis=0) if self._boosting.loss == "softmax" else None
+
+        def grow_in(lane: int) -> list[Tree]:
+            own = range(lane, outputs, lanes)
+            return [self._grow(self._lanes[lane], output, kept, totals) for output in own]
+
+        grown = in_threads(grow_in, range(lanes), lanes)
+        self._trees += [grown[output % lanes][output // lanes] for output in range(outputs)]
+
+    def _grow(self, lane: _Lane, output: int, kept: Flags | None, totals: Floats | None) -> Tree:
+        state = self._state[output]
+        lane.descent.differentiate(state, totals, 1 if totals is None else output)
+        if self._boosting.loss == "absolute":
+            weights = 1.0 if self._targets.weights is None else self._targets.weights
+            np.multiply(np.sign(lane.slopes.values), weights, out=lane.slopes.values)
+        seed = derive(self._boosting.seed, COLUMNS, len(self._trees) + output)
+        grown = lane.plant(lane.slopes, kept, seed)
+        leaves = grown.leaves()
+        tree = self._with_steps(grown.tree, leaves, kept)
+        steps = tree.value[:, 0]
+        lane.descent.advance(state, leaves, np.exp(steps) if self._targets.classes else steps)
+        return tree
 
     def outputs(self, rows: Ints | Flags) -> Floats:
         """(rows, outputs) as the ensemble so far would predict them."""

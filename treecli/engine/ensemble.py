@@ -1,7 +1,8 @@
 """Trees and the rule that combines them. A single tree is an ensemble of one."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from treecli.engine.rule_list import first_values
 from treecli.engine.tree import Tree
 
 Link = Literal["identity", "logistic", "softmax", "first"]
-# So many rows pass through one tree before the next is fetched.
-_BLOCK_ROWS = 1 << 14
+_BLOCK_ROWS = 1 << 15
+_FEWEST_TREES_TO_PACK = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,10 @@ class Ensemble:
         return int(np.count_nonzero(self.first_output == 0))
 
     def used_columns(self) -> Ints:
+        return self._used_columns
+
+    @cached_property
+    def _used_columns(self) -> Ints:
         return np.unique(np.concatenate([tree.used_columns() for tree in self.trees]))
 
     def sums(self, features: Floats) -> Floats:
@@ -48,9 +53,27 @@ class Ensemble:
         from treecli.engine.routing import add_values
 
         sums = np.tile(self.base, (features.shape[1], 1))
-        for tree, first in zip(self.trees, self.first_output.tolist(), strict=True):
-            add_values(tree, features, sums[:, first : first + tree.value.shape[1]])
+        if self._pack:
+            self._pack.add_values(features, sums)
+        else:
+            for tree, first in zip(self.trees, self.first_output.tolist(), strict=True):
+                add_values(tree, features, sums[:, first : first + tree.value.shape[1]])
         return sums / self.divisor
+
+    @cached_property
+    def _pack(self) -> Any:
+        """The trees in their fastest form, if they are many and have plain two-way splits."""
+        from treecli.engine.kernels.packing import MOST_SLOTS, Pack
+
+        columns = self.used_columns()
+        if len(self.trees) < _FEWEST_TREES_TO_PACK or not 0 < len(columns) <= MOST_SLOTS:
+            return None
+        for tree in self.trees:
+            if tree.spreads or len(tree.surrogates.node) or tree.size != 2 * tree.leaves - 1:
+                return None
+            if tree.child_count.max() > 2:
+                return None
+        return Pack(self.trees, self.first_output, columns)
 
     def outputs(self, features: Floats, jobs: int = 1) -> Floats:
         """(rows, classes) probabilities, or (rows, 1) numbers."""

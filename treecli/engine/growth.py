@@ -18,21 +18,21 @@ Thresholds = Callable[[Ints, Ints, Ints], Floats]
 
 
 def run_growth(search: Search, rules: Rules, seed: int, progress: Progress = unreported) -> Tables:
-    grower = Grower(search, rules, seed)
+    grower = Grower(search, rules, seed % 2**64)
     try:
         most = 1
         while waiting := grower.step():
             most = max(most, waiting)
             progress(1 - waiting / most)
-        return grower.export()
     finally:
-        grower.close()
+        tables = grower.finish()
+    return tables
 
 
 def build_tree(tables: Tables, classes: int, thresholds: Thresholds) -> Tree:
     stats = tables["stats"]
     size, weight = len(stats), stats[:, 1].copy()
-    value = stats[:, 2:] / weight[:, None].clip(1e-300)
+    value = stats[:, 2 : 2 + max(classes, 1)] / weight[:, None].clip(1e-300)
     if not classes:
         value += tables["centre"][:, None]
     elif value.shape[1] < classes:
@@ -87,6 +87,7 @@ def _surrogates(tests: Tables, thresholds: Thresholds) -> Alternatives:
         tests["node"].copy(),
         _splits(tests, thresholds),
         tests["flipped"] > 0,
+        np.full(len(tests["node"]), -1, np.int32),
         tests["gain"].copy(),
         tests["merit"].copy(),
     )
@@ -102,6 +103,7 @@ def _competitors(tests: Tables, thresholds: Thresholds, weight: Floats) -> Alter
         tests["node"][order],
         _splits(tests, thresholds).take(order),
         np.zeros(len(order), np.bool_),
+        tests["missing"][order],
         (gain / weight[tests["node"]])[order],
         merit[order] * tests["by_ratio"],
     )

@@ -27,7 +27,7 @@ class BinnedColumns:
             seed: int = 0,
             progress: Progress = unreported,
         ) -> Grown:
-            search.load(targets, kept, seed)
+            search.load(targets, kept, seed % 2**64)
             tables = run_growth(search, rules, seed, progress)
             for tests in (tables["splits"], tables["competitors"]):
                 if len(tests["code"]):

@@ -1,5 +1,7 @@
 """Chance that follows from the seed and a row's position alone, so that chunks change nothing."""
 
+from hashlib import blake2b
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,10 +22,8 @@ def _mix(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 def derive(seed: int, *path: int) -> int:
     """A new seed for each path."""
-    state = _mix(np.array([seed % 2**64], np.uint64))
-    for step in path:
-        state = _mix(state + np.uint64(step))
-    return int(state[0])
+    digest = blake2b(repr((int(seed), *path)).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, "little")
 
 
 def draws(seed: int, count: int, first: int = 0) -> NDArray[np.uint64]:

@@ -75,12 +75,14 @@ class Alternatives:
     For surrogates, `score` is the agreement with the node's test and `adjusted` is the share of
     the majority side's mistakes that it avoids. For competitors, `score` is the fall in the
     node's impurity and `adjusted` is the gain ratio (0 under other criteria). A `flipped` number
-    test sends its low values to branch 1.
+    test sends its low values to branch 1. `missing` is the branch to which a competitor sent
+    missing cells, or -1.
     """
 
     node: Ints = field(default_factory=_no_ints)
     splits: Splits = field(default_factory=Splits)
     flipped: Flags = field(default_factory=lambda: np.zeros(0, np.bool_))
+    missing: Ints = field(default_factory=_no_ints)
     score: Floats = field(default_factory=lambda: np.zeros(0))
     adjusted: Floats = field(default_factory=lambda: np.zeros(0))
 
@@ -97,6 +99,7 @@ class Alternatives:
             nodes[kept],
             self.splits.take(kept),
             self.flipped[kept],
+            self.missing[kept],
             self.score[kept],
             self.adjusted[kept],
         )
@@ -179,10 +182,17 @@ class Tree:
 
     def used_columns(self) -> Ints:
         """The columns that routing may read, ascending."""
-        return np.union1d(self.splits.column[~self.is_leaf], self.surrogates.splits.column)
+        columns = np.concatenate([self.splits.column, self.surrogates.splits.column])
+        return np.flatnonzero(np.bincount(columns + 1)[1:]).astype(np.int32)
 
     def sum_upwards(self, amounts: Floats) -> Floats:
         """Each node's amount plus those of all its descendants."""
+        if self.size < 128 and amounts.ndim == 1:
+            # Boosting asks this of thousands of small trees, for which numpy's calls cost more.
+            sums, parent = amounts.tolist(), self.parent.tolist()
+            for node in range(self.size - 1, 0, -1):
+                sums[parent[node]] += sums[node]
+            return np.array(sums)
         totals = amounts.copy()
         for level in reversed(self.levels[1:]):
             np.add.at(totals, self.parent[level], totals[level].copy())

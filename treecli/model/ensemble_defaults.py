@@ -59,7 +59,7 @@ def resolve_ensemble(
         if stops and rows < FEWEST_ROWS_TO_STOP_EARLY and not options.early_stopping:
             notes.append(f"No early stopping: under {FEWEST_ROWS_TO_STOP_EARLY} rows are too few.")
             stops = False
-        defaults |= _boosting_defaults(stops and rows > 1, rows)
+        defaults |= _boosting_defaults(stops and rows > 1, rows, classes)
         defaults |= {"loss": _loss(options.loss, classes), "cv": 0 if stops else 5}
         if options.max_depth is not None:
             defaults["max_leaves"] = None
@@ -68,12 +68,14 @@ def resolve_ensemble(
     return replace(options, max_features=_count(options.max_features, columns)), notes
 
 
-def _boosting_defaults(stops: bool, rows: int) -> dict[str, Any]:
+def _boosting_defaults(stops: bool, rows: int, classes: int) -> dict[str, Any]:
+    # Small steps pay where a round is cheap: on few rows, with one tree a round.
+    rate = 0.05 if stops and rows <= 100_000 else 0.1
     return {
         "early_stopping": stops,
         "holdout": 0.1 if stops else None,
         "trees": 1000 if stops else 100,
-        "learning_rate": 0.05 if stops and rows <= 100_000 else 0.1,
+        "learning_rate": rate if classes <= 2 else 0.15,
         "subsample": 0.8,
         "max_features": 0.4,
         "l2": 1.0,

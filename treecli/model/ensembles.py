@@ -18,8 +18,9 @@ from treecli.model.problem import Problem, rules_of
 from treecli.model.results import Score
 from treecli.model.scores import curve_of, held_out_loss, score_of
 
-# Early stopping waits this many rounds for a better held-out loss, or a tenth of those so far.
+# Early stopping waits this many rounds for the held-out loss to fall by this share of its start.
 _PATIENCE = 30
+_LEAST_GAIN = 3e-4
 # Up to this many rows, those held out are worth a second fit that takes them in.
 _MOST_ROWS_TO_REFIT = 100_000
 
@@ -152,27 +153,42 @@ def _run_boosting(
     boosting = Boosting(options.loss, options.learning_rate, options.subsample, options.seed)
     watched = None if held is None else np.flatnonzero(held).astype(np.int32)
     targets = problem.targets if watched is None else problem.targets.take(watched)
-    best, least, outputs, score = 0, np.inf, None, None
+    stopper, outputs, score = _Stopper(), None, None
     with Team(problem.jobs) as team:
-        booster = Booster(
-            problem.columns, problem.targets, grown_on, rules_of(options), boosting, team
-        )
+        rules = rules_of(options)
+        booster = Booster(problem.columns, problem.targets, grown_on, rules, boosting, team)
         for number in range(1, rounds + 1):
-            has_grown, loss = booster.add_round(), -float(number)
+            booster.add_round()
             if watched is not None:
                 predicted = booster.outputs(watched)
-                loss = held_out_loss(predicted, targets, options.loss == "absolute")
+                stopper.add(held_out_loss(predicted, targets, options.loss == "absolute"))
                 method = f"{len(watched):,} held-out rows, which also chose when to stop"
                 scores[number] = score = score_of(predicted, targets, problem.costs, method)
-            if loss < least:
-                best, least = number, loss
-                outputs = None if kept is None else booster.outputs(~kept)
+            if kept is not None and number == (stopper.best or rounds):
+                outputs = booster.outputs(~kept)
             progress(number / rounds, _status(number, score, problem))
-            if number - best >= max(_PATIENCE, best / 10) or (
-                watched is not None and not has_grown and options.subsample == 1
-            ):
+            if stopper.is_done:
                 break
-    return _Fitted(booster.ensemble(best), outputs, scores)
+    return _Fitted(booster.ensemble(stopper.best or rounds), outputs, scores)
+
+
+class _Stopper:
+    """Finds the round of least loss, and gives up when the loss has long stopped falling."""
+
+    def __init__(self) -> None:
+        self.best = 0
+        self.is_done = False
+        self._losses: list[float] = []
+        self._last_gain = 1
+
+    def add(self, loss: float) -> None:
+        losses = self._losses
+        losses.append(loss)
+        if not self.best or loss < losses[self.best - 1]:
+            self.best = len(losses)
+        if loss < losses[self._last_gain - 1] - _LEAST_GAIN * losses[0]:
+            self._last_gain = len(losses)
+        self.is_done = len(losses) - self._last_gain >= _PATIENCE
 
 
 _LEARNERS: dict[str, Callable[[Problem, Flags | None, Progress], _Fitted]] = {

@@ -188,6 +188,23 @@ def try_every_subset(scanner: pointer[Scanner], count: cython.int) -> double:
 
 @cython.cfunc
 @cython.nogil
+@cython.exceptval(check=False)
+def leaf_size_binds(scanner: pointer[Scanner], count: cython.int, gain: double) -> cython.bint:
+    """Whether the least leaf size forbade a better cut, so that order is no longer enough."""
+    least, width = scanner.min_leaf, scanner.width
+    first = scanner.groups[scanner.order[0].index * width + ROWS]
+    last = scanner.groups[scanner.order[count - 1].index * width + ROWS]
+    if count < 3 or min(first, last) >= least:
+        return False
+    memset(scanner.left, 0, width * 8)
+    scanner.min_leaf = 0
+    unbound = scan_groups(scanner, scanner.order, count - 1)
+    scanner.min_leaf = least
+    return unbound.gain > gain + scanner.tolerance
+
+
+@cython.cfunc
+@cython.nogil
 def list_categories(
     scanner: pointer[Scanner], count: cython.int, split: pointer[Split], multiway: cython.bint
 ) -> cython.int:
@@ -226,6 +243,8 @@ def split_categories(
     if scanner.width <= SUMS + 2:
         key_by_sum(scanner, count, scanner.width - 1)
         split.gain = try_order(scanner, count, -1.0)
+        if count <= MOST_GROUPS_TRIED_IN_FULL and leaf_size_binds(scanner, count, split.gain):
+            split.gain = try_every_subset(scanner, count)
     elif count <= MOST_GROUPS_TRIED_IN_FULL:
         split.gain = try_every_subset(scanner, count)
     else:

@@ -2,12 +2,11 @@
 """The one growth loop. It owns every stopping rule, and leaves the rows to a search."""
 
 import cython
-import numpy as np
-from cython import Py_ssize_t, double, p_double, p_int, p_void, pointer
-from cython.cimports.libc.stdlib import free
-from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.treecli.engine.kernels.memory import address, allocate
-from cython.cimports.treecli.engine.kernels.nodes import ROWS, WEIGHT, Node, Split
+from cython import Py_ssize_t, double, p_double, p_void, pointer
+from cython.cimports.libc.string import memset
+from cython.cimports.treecli.engine.kernels.exporting import export
+from cython.cimports.treecli.engine.kernels.memory import allocate
+from cython.cimports.treecli.engine.kernels.nodes import ROWS, WEIGHT, Node
 from cython.cimports.treecli.engine.kernels.search import Search, mix
 from cython.cimports.treecli.engine.kernels.team import Job
 
@@ -18,25 +17,13 @@ SMALL_CELLS = cython.declare(Py_ssize_t, 1 << 19)
 BATCH = cython.declare(cython.int, 256)
 NODE_CELLS = cython.declare(Py_ssize_t, 64)
 
-# The fields of the int and float tables that `export` writes.
-TEST_INTS = ("node", "column", "low", "high", "category_count", "flipped")
-NODE_INTS = (
-    "child_count",
-    "missing",
-    "fallback",
-    "missing_seen",
-    "start",
-    "count",
-    "rider_start",
-    "rider_count",
-)
-
 
 @cython.cfunc
 @cython.nogil
 def new_nodes(count: Py_ssize_t, width: cython.int) -> pointer[Node]:
     size = count * (cython.sizeof(Node) + 8 * width)
     nodes = cython.cast(pointer[Node], memset(allocate(size), 0, size))
+    nodes.siblings = count
     for i in range(count):
         nodes[i].stats = cython.cast(p_double, nodes + count) + i * width
     return nodes
@@ -45,7 +32,7 @@ def new_nodes(count: Py_ssize_t, width: cython.int) -> pointer[Node]:
 @cython.final
 @cython.cclass
 class Grower(Job):
-    """Grows one tree: call `step` until it returns 0, then `export`."""
+    """Grows one tree: call `step` until it returns 0, then `finish`."""
 
     search: Search
     max_depth: cython.int
@@ -199,61 +186,10 @@ class Grower(Job):
                 waiting = cases_in(self.large) + cases_in(self.small)
         return waiting
 
-    def export(self) -> dict:
-        """The tree in breadth-first order, as tables that `engine/growth.py` reads."""
-        size = link_breadth_first(self.root)
-        width = self.search.width
-        ints = np.empty((size, len(NODE_INTS)), np.int32)
-        floats = np.empty((size, width + 2))
-        next_int = cython.cast(p_int, address(ints, np.int32))
-        next_float = cython.cast(p_double, address(floats, np.float64))
-        with cython.nogil:
-            node = self.root
-            while node:
-                is_split: cython.int = node.children != cython.NULL
-                next_int[0], next_int[1] = (
-                    is_split * node.split.branches,
-                    is_split * node.split.missing,
-                )
-                next_int[2] = is_split * node.split.fallback
-                next_int[3] = is_split * node.split.missing_seen
-                next_int[4], next_int[5] = node.start, node.count
-                next_int[6], next_int[7] = node.rider_start, node.rider_count
-                next_float[0], next_float[1] = node.centre, node.impurity
-                memcpy(next_float + 2, node.stats, 8 * width)
-                next_int, next_float, node = next_int + 8, next_float + width + 2, node.next
-        return dict(
-            zip(NODE_INTS, ints.T, strict=True),
-            centre=floats[:, 0],
-            impurity=floats[:, 1],
-            stats=floats[:, 2:],
-            splits=export_tests(self.root, 0),
-            surrogates=export_tests(self.root, 1),
-            competitors=dict(export_tests(self.root, 2), by_ratio=self.search.scanners.ratio),
-        )
-
-    def close(self) -> None:
-        """Free the nodes."""
-        if not self.root:
-            return
-        link_breadth_first(self.root)
-        # A block of siblings is freed last of all, since the walk passes through it.
-        blocks: pointer[Node] = cython.NULL
-        node = self.root
-        while node:
-            self.search.release(node)
-            if not node.competitors:
-                free(node.split.categories)
-            free_splits(node.competitors, node.competitor_count)
-            free_splits(node.surrogates, node.surrogate_count)
-            if node.children:
-                node.children.heap_next, blocks = blocks, node.children
-            node = node.next
-        while blocks:
-            node, blocks = blocks, blocks.heap_next
-            free(node)
-        free(self.root)
-        self.root = self.large = self.small = cython.NULL
+    def finish(self) -> dict:
+        """Free the nodes, and return the tree as the tables that `engine/growth.py` reads."""
+        root, self.root, self.large, self.small = self.root, cython.NULL, cython.NULL, cython.NULL
+        return export(root, self.search)
 
 
 @cython.cfunc
@@ -281,75 +217,3 @@ def cases_in(stack: pointer[Node]) -> Py_ssize_t:
     while stack:
         cases, stack = cases + stack.count, stack.next
     return cases
-
-
-@cython.cfunc
-@cython.nogil
-def link_breadth_first(root: pointer[Node]) -> Py_ssize_t:
-    """Chain every node through `next`, and count them."""
-    node, last, count = root, root, 0
-    root.next = cython.NULL
-    while node:
-        for b in range(node.split.branches if node.children else 0):
-            last.next = node.children + b
-            last = last.next
-        last.next = cython.NULL
-        node, count = node.next, count + 1
-    return count
-
-
-@cython.cfunc
-@cython.nogil
-def free_splits(splits: pointer[Split], count: cython.int) -> cython.int:
-    for i in range(count):
-        free(splits[i].categories)
-    free(splits)
-    return 0
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def tests_at(node: pointer[Node], kind: cython.int, tests: pointer[pointer[Split]]) -> cython.int:
-    """Point to a node's split (kind 0), surrogates (1) or competitors (2), and count them."""
-    if not node.children:
-        return 0
-    if kind == 0:
-        tests[0] = cython.address(node.split)
-        return 1
-    tests[0] = node.surrogates if kind == 1 else node.competitors
-    return node.surrogate_count if kind == 1 else node.competitor_count
-
-
-@cython.cfunc
-def export_tests(root: pointer[Node], kind: cython.int) -> dict:
-    tests: pointer[Split] = cython.NULL
-    count, listed, node = 0, 0, root
-    while node:
-        for i in range(tests_at(node, kind, cython.address(tests))):
-            count, listed = count + 1, listed + tests[i].category_count
-        node = node.next
-    ints = np.empty((count, len(TEST_INTS)), np.int32)
-    floats, categories = np.empty((count, 2)), np.empty((listed, 2), np.int32)
-    next_int = cython.cast(p_int, address(ints, np.int32))
-    next_float = cython.cast(p_double, address(floats, np.float64))
-    next_category = cython.cast(p_int, address(categories, np.int32))
-    number, node = 0, root
-    while node and count:
-        for i in range(tests_at(node, kind, cython.address(tests))):
-            test = tests + i
-            next_int[0], next_int[1], next_int[2] = number, test.column, test.low
-            next_int[3], next_int[4], next_int[5] = test.high, test.category_count, test.flipped
-            next_float[0], next_float[1] = test.gain, test.merit
-            if test.category_count:
-                memcpy(next_category, test.categories, 8 * test.category_count)
-            next_int, next_float = next_int + 6, next_float + 2
-            next_category += 2 * test.category_count
-        number, node = number + 1, node.next
-    return dict(
-        zip(TEST_INTS, ints.T, strict=True),
-        gain=floats[:, 0],
-        merit=floats[:, 1],
-        code=categories[:, 0],
-        branch=categories[:, 1],
-    )

@@ -35,7 +35,7 @@ from cython.cimports.treecli.engine.kernels.tallies import SLOTS, Tallier, Tally
 SIFT_STAGE = cython.declare(cython.int, 1)
 JOIN_STAGE = cython.declare(cython.int, 2)
 FEWEST_ROWS_TO_KEEP = cython.declare(Py_ssize_t, 192)
-FEWEST_ROWS_TO_FILL = cython.declare(Py_ssize_t, 400)
+FEWEST_ROWS_TO_FILL = cython.declare(Py_ssize_t, 160)
 MOST_ROWS_TO_SORT = cython.declare(Py_ssize_t, 512)
 MOST_SLICES = cython.declare(Py_ssize_t, 16)
 
@@ -169,6 +169,12 @@ class HistogramSearch(Search):
                 whole.total + histogram[slot].total, whole.counts + histogram[slot].counts
             )
         return self.summarise(root, cython.address(whole), 0)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def column_cells(self, node: pointer[Node]) -> Py_ssize_t:
+        return 2 * SLOTS if node.store else node.count + SLOTS // 2
 
     @cython.cfunc
     @cython.nogil

@@ -59,6 +59,7 @@ ctypedef struct Node:
     double centre  # taken from the targets before they were summed
     double impurity
     int depth
+    int siblings  # in the first of them: how many stand side by side
     bint pure
     bint open  # may yet be split
     unsigned long long seed

@@ -296,7 +296,8 @@ class Raiser:
         while self.top:
             bag = self.pop()
             self.leaf_errors(bag)
-            impurity = impurity_of(cython.address(scanner), self.stats) if bag.count else 0.0
+            mixed = bag.count and self.classes > 1
+            impurity = impurity_of(cython.address(scanner), self.stats) if mixed else 0.0
             floats.append([impurity] + [self.stats[k] for k in range(scanner.width)])
             code = bag.code if bag.node == NEW_LEAF else -1
             if self.is_leaf(bag):

@@ -28,6 +28,7 @@ cdef class Search(Job):
     cdef int search_column(self, Node* node, int column, Split* split, int worker) except? -1 nogil
     cdef int judge_classes(self, Node* node, int worker) except? -1 nogil
     cdef int settle_routes(self, Node* node) except? -1 nogil
+    cdef Py_ssize_t column_cells(self, Node* node) noexcept nogil
     cdef double noise_at(self, Node* node) noexcept nogil
     cdef Scanner* scanner_at(self, Node* node, int worker) noexcept nogil
     cdef int draw_columns(self, Node* node, int* columns, int first, int last) except? -1 nogil

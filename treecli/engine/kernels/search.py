@@ -64,7 +64,8 @@ class Search(Job):
         self.classes = classes
         # Gini of two classes is twice the squared error of a 0/1 target, which is quicker.
         one_sum = classes == 0 or (classes == 2 and rules.criterion == "gini")
-        self.width = SUMS + (1 if one_sum else classes)
+        # A lone class gets an empty twin, or its weight would be taken for that one sum.
+        self.width = SUMS + (1 if one_sum else max(classes, 2))
 
         workers, slots = team.size, team.size * (self.columns + 16)
         self.scanners = cython.cast(
@@ -174,6 +175,13 @@ class Search(Job):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def column_cells(self, node: pointer[Node]) -> Py_ssize_t:
+        """About how much work it is to search one column."""
+        return node.count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def noise_at(self, node: pointer[Node]) -> double:
         row_weight = node.stats[WEIGHT] / node.stats[ROWS]
         if self.scanners.entropy:
@@ -230,7 +238,7 @@ class Search(Job):
         while best < 0 and tried < self.columns:
             self.draw_columns(node, columns, tried, tried + count)
             choice = Choice(node, candidates + tried, columns + tried)
-            cells = count * node.count
+            cells = count * self.column_cells(node)
             self.team.run(self, SEARCH_STAGE, cython.address(choice), count, cells, worker)
             best = self.best_of(node, candidates + tried, count)
             best += tried if best >= 0 else 0

@@ -10,16 +10,25 @@ from cython.cimports.libc.string import memcpy
 from cython.cimports.treecli.engine.kernels.memory import address
 from cython.cimports.treecli.engine.kernels.nodes import MISSING_RANK, Entry
 
+STRIDE = cython.declare(Py_ssize_t, 256)
+
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def key_bits(value: double) -> Entry:
+    bits: Entry = 0
+    memcpy(cython.address(bits), cython.address(value), 8)
+    return bits
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
 def key_of(value: double) -> Entry:
     """An integer that sorts as the value does, with NaN last and -0.0 as 0.0."""
-    bits: Entry = 0
-    value += 0.0
-    memcpy(cython.address(bits), cython.address(value), 8)
+    bits = key_bits(value + 0.0)
     sign: Entry = cython.cast(Entry, 1) << 63
     key = bits ^ (cython.cast(Entry, cython.cast(cython.longlong, bits) >> 63) | sign)
     return key | -cython.cast(Entry, isnan(value) != 0)
@@ -56,20 +65,52 @@ def sort_column(column: object, categorical: cython.bint, out: object) -> None:
             entries[i] = key & ~row_mask | i
     out.sort()
     with cython.nogil:
+        while count and entries[count - 1] | row_mask == ~cython.cast(Entry, 0):
+            count -= 1
+            entries[count] = cython.cast(Entry, MISSING_RANK) << 32 | entries[count] & row_mask
         rank: Entry = 0
         start = 0
         while start < count:
-            end = start + 1
-            while end < count and (entries[end] ^ entries[start]) <= row_mask:
+            end = min(start + STRIDE, count)
+            while end < count and (entries[end] ^ entries[end - 1]) <= row_mask:
                 end += 1
-            if entries[start] | row_mask == ~cython.cast(Entry, 0):
-                rank = MISSING_RANK
-            elif lost and end > start + 1:
-                rank = rank_run(values, entries + start, end - start, row_bits, rank)
-                start = end
-            for i in range(start, end):
-                entries[i] = rank << 32 | entries[i] & row_mask
-            rank, start = rank + 1, end
+            if lost and hides_differences(values, entries + start, end - start, row_mask):
+                rank = rank_runs(values, entries + start, end - start, row_bits, rank)
+            else:
+                previous = ~entries[start]
+                for i in range(start, end):
+                    rank += (entries[i] ^ previous) > row_mask
+                    previous, entries[i] = entries[i], rank << 32 | entries[i] & row_mask
+            start = end
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def hides_differences(
+    values: p_double, entries: pointer[Entry], count: Py_ssize_t, row_mask: Entry
+) -> cython.bint:
+    """Whether any neighbours with one key differ in value. Other pairs just read row 0 twice."""
+    differ: cython.int = 0
+    for i in range(1, count):
+        mask: Entry = row_mask & -cython.cast(Entry, (entries[i] ^ entries[i - 1]) <= row_mask)
+        differ |= key_bits(values[entries[i] & mask]) != key_bits(values[entries[i - 1] & mask])
+    return differ
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def rank_runs(
+    values: p_double, entries: pointer[Entry], count: Py_ssize_t, row_bits: cython.int, rank: Entry
+) -> Entry:
+    start = 0
+    while start < count:
+        end = start + 1
+        while end < count and not (entries[end] ^ entries[start]) >> row_bits:
+            end += 1
+        rank, start = rank_run(values, entries + start, end - start, row_bits, rank + 1), end
+    return rank
 
 
 @cython.cfunc

@@ -36,11 +36,10 @@ PART_ROWS = cython.declare(Py_ssize_t, 1 << 14)
 # word: the sum, then 23 bits of weight if there are weights, then 12 bits of count.
 PACKED_ROWS = cython.declare(Py_ssize_t, 4095)
 FEWEST_PACKED_ROWS = cython.declare(Py_ssize_t, 768)
-# The packed histograms of this many columns fit the fastest cache.
-BLOCK_COLUMNS = cython.declare(Py_ssize_t, 16)
-PACKED_SIZE = cython.declare(Py_ssize_t, 16 * 256 + 4096)
 PART_COLUMNS = cython.declare(Py_ssize_t, 32)
 
+# How far the sum is shifted in a packed word, and the weight in a tally's `counts`.
+Packing = cython.struct(total=cython.int, weight=cython.int, weight_mask=longlong)
 Load = cython.struct(terms=p_double, weights=p_double, seed=cython.ulonglong)
 Build = cython.struct(
     rows=p_int, count=Py_ssize_t, histogram=pointer[Tally], parent=pointer[Tally], slices=Py_ssize_t
@@ -62,7 +61,7 @@ class Tallier(Job):
         self.arrays = [
             np.empty((self.rows, 2), np.int64),
             np.empty((team.size - 1, self.stride * SLOTS, 2), np.int64),
-            np.zeros((team.size, PACKED_SIZE), np.int64),
+            np.zeros((team.size, PART_COLUMNS * SLOTS), np.int64),
             np.empty((self.rows // PART_ROWS + 1, 5)),
             np.append(bins.counts, np.zeros(4, np.int32)),
             bins,
@@ -188,32 +187,16 @@ class Tallier(Job):
         if not self.total_shift or end - start < FEWEST_PACKED_ROWS:
             add_wide(cells, stride, columns, job.rows + start, end - start, self.values, histogram)
             return 0
-        sums = self.packed + worker * PACKED_SIZE
-        words, runs = sums + BLOCK_COLUMNS * SLOTS, (end - start - 1) // PACKED_ROWS + 1
-        total_shift, weight_shift = self.total_shift, self.weight_shift
-        weight_mask: longlong = (cython.cast(longlong, 1) << (total_shift - 12)) - 1
+        sums = self.packed + worker * PART_COLUMNS * SLOTS
+        weight_mask = (cython.cast(longlong, 1) << (self.total_shift - 12)) - 1
+        packing = Packing(self.total_shift, self.weight_shift, weight_mask)
+        runs = (end - start - 1) // PACKED_ROWS + 1
         for run in range(runs):
-            rows = job.rows + start + (end - start) * run // runs
-            count = job.rows + start + (end - start) * (run + 1) // runs - rows
-            for i in range(count):
-                value = self.values[rows[i]]
-                weight = value.counts >> weight_shift & weight_mask
-                words[i] = (
-                    value.total * (cython.cast(longlong, 1) << total_shift) + (weight << 12) + 1
-                )
-            block = 0
-            while block < columns:
-                width = min(BLOCK_COLUMNS, columns - block)
-                add_packed(cells + block, stride, width, rows, count, words, sums)
-                for column in range(block, block + width):
-                    source, target = sums + (column - block) * SLOTS, histogram + column * SLOTS
-                    for slot in range(bins[column] + 1):
-                        word, source[slot] = source[slot], 0
-                        target[slot].total += word >> total_shift
-                        target[slot].counts += ((word >> 12 & weight_mask) << weight_shift) + (
-                            word & 4095
-                        )
-                block += width
+            first = start + (end - start) * run // runs
+            count = start + (end - start) * (run + 1) // runs - first
+            add_packed(cells, stride, columns, job.rows + first, count, self.values, packing, sums)
+            for column in range(columns):
+                unpack(sums + column * SLOTS, bins[column] + 1, packing, histogram + column * SLOTS)
         return 0
 
     @cython.cfunc
@@ -247,7 +230,7 @@ class Tallier(Job):
         return self.quantise(subject, part)
 
 
-# Both loops read four cells at a time, and ask for rows ahead: `rows` has room past its end.
+# Both adding loops read four cells at a time, and ask for rows ahead: `rows` has room past its end.
 
 
 @cython.cfunc
@@ -259,19 +242,39 @@ def add_packed(
     columns: Py_ssize_t,
     rows: p_int,
     count: Py_ssize_t,
-    words: p_longlong,
+    values: pointer[Tally],
+    packing: Packing,
     sums: p_longlong,
 ) -> cython.void:
     four = cython.declare(cython.uchar[4])
     for i in range(count):
-        prefetch(cells + rows[i + 24] * stride + columns - 1)
-        prefetch(cells + rows[i + 24] * stride)
-        row, word = cells + rows[i] * stride, words[i]
-        for quad in range(4):
-            if 4 * quad < columns:
-                memcpy(four, row + 4 * quad, 4)
-                for k in range(4):
-                    sums[(4 * quad + k) * SLOTS + four[k]] += word
+        ahead: Py_ssize_t = rows[i + 16]
+        prefetch(cells + ahead * stride)
+        prefetch(cells + ahead * stride + columns - 1)
+        prefetch(values + ahead)
+        row, value = cells + rows[i] * stride, values[rows[i]]
+        word = cython.cast(longlong, cython.cast(cython.ulonglong, value.total) << packing.total)
+        word += ((value.counts >> packing.weight & packing.weight_mask) << 12) + 1
+        for quad in range(8):
+            if 4 * quad >= columns:
+                break
+            memcpy(four, row + 4 * quad, 4)
+            for k in range(4):
+                sums[(4 * quad + k) * SLOTS + four[k]] += word
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def unpack(
+    sums: p_longlong, slots: Py_ssize_t, packing: Packing, histogram: pointer[Tally]
+) -> cython.void:
+    """Move one column's packed sums into its histogram."""
+    for slot in range(slots):
+        word, sums[slot] = sums[slot], 0
+        weight = word >> 12 & packing.weight_mask
+        histogram[slot].total += word >> packing.total
+        histogram[slot].counts += (weight << packing.weight) + (word & 4095)
 
 
 @cython.cfunc

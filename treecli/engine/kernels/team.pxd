@@ -14,7 +14,7 @@ cdef class Team:
     cdef void* job
     cdef void* subject
     cdef int stage
-    cdef Py_ssize_t next_part, parts
+    cdef Py_ssize_t next_part, parts, handful
 
     cdef bint shares(self, Py_ssize_t cells) noexcept nogil
     cdef int run(self, Job job, int stage, void* subject, Py_ssize_t parts, Py_ssize_t cells, int worker) except? -1 nogil

@@ -24,7 +24,7 @@ from cython.cimports.treecli.engine.kernels.memory import allocate
 # Handing over a job costs about as much as this many cells of work.
 FEWEST_SHARED_CELLS = cython.declare(Py_ssize_t, 8192)
 # Waking a sleeping thread takes longer than the usual wait, so a thread first tries this often.
-SPINS = cython.declare(cython.int, 20000)
+SPINS = cython.declare(cython.int, 3000)
 
 
 @cython.cfunc
@@ -131,6 +131,7 @@ class Team:
             return 0
         self.job, self.stage, self.subject = cython.cast(p_void, job), stage, subject
         self.next_part, self.parts, self.running = 0, parts, True
+        self.handful = max(1, min(parts // (2 * self.size), FEWEST_SHARED_CELLS * parts // cells))
         helpers = min(self.size, parts)
         for helper in range(1, helpers):
             PyThread_release_lock(self.go[helper])
@@ -153,10 +154,11 @@ class Team:
     def take_parts(self, worker: cython.int) -> cython.int:
         while not self.failed:
             acquire(self.counter)
-            part = self.next_part
-            self.next_part += 1
+            first = self.next_part
+            self.next_part += self.handful
             PyThread_release_lock(self.counter)
-            if part >= self.parts:
+            if first >= self.parts:
                 break
-            cython.cast(Job, self.job).work(self.stage, self.subject, part, worker)
+            for part in range(first, min(first + self.handful, self.parts)):
+                cython.cast(Job, self.job).work(self.stage, self.subject, part, worker)
         return 0
