@@ -25,7 +25,7 @@ from treecli.explain.rules import model_rules
 from treecli.explain.wording import Wording
 from treecli.render.json_text import model_json, rules_json
 from treecli.render.literal import printable
-from treecli.render.model_text import model_lines
+from treecli.render.model_text import importance_lines, model_lines
 from treecli.render.plot import plot_lines
 from treecli.render.rules_table import rules_csv, rules_markdown
 from treecli.render.rules_text import rule_lines
@@ -144,6 +144,11 @@ def test_a_scorecard_gives_the_base_and_every_trees_terms():
     assert float(re.search(r"Start from (\S+)", text)[1]) == round(model.ensemble.base[0], 2)
     assert sorted(map(float, re.findall(r"then +(\S+)", text))) == sorted(np.round(terms, 2))
     assert re.findall(r"^Tree (\d)", text, re.M) == ["1", "2", "3"]
+
+
+def test_a_tiny_importance_has_a_mark_and_a_negative_one_has_none():
+    ranked = [(name, np.float64(x), "") for name, x in (("a", 1), ("b", 1e-4), ("c", -0.5))]
+    assert [plain(x).split()[1:] for x in importance_lines(ranked, 80)] == [["▆" * 28], ["▖"], []]
 
 
 def test_a_plot_marks_its_point_and_names_its_series():

@@ -58,13 +58,15 @@ def evaluate(
     refuse_own_input(STANDARD_STREAM, [source, *data])
     check_one_pipe(source, data)
 
-    from treecli.explain.permutation import permutation_importance
+    from treecli.explain.permutation import MOST_ROWS, permutation_importance
     from treecli.model.metrics import measure
     from treecli.model.storage import load_model
     from treecli.render.evaluation import evaluation_json, evaluation_lines
 
     model = load_model(source)
     table = labelled_rows(model, data, reading, weight)
+    if importance and table.rows > MOST_ROWS:
+        click.echo(f"Importance is measured on a sample of {MOST_ROWS:,} rows.", err=True)
     falls = permutation_importance(model, table, repeats, seed) if importance else None
     report = (model, table, measure(model, table), falls)
     if as_json:

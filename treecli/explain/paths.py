@@ -1,7 +1,7 @@
 """What was true of a row at each split on its way to a leaf, in words."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,14 @@ from treecli.data.schema import UNSEEN as UNSEEN_CODE
 from treecli.data.schema import Column
 from treecli.engine.routing import BY_FALLBACK, BY_MISSING, Routes, decisions
 from treecli.engine.tree import Tree
-from treecli.explain.conditions import FIRST_CATEGORY, UNSEEN, Branches, Condition, all_categories
+from treecli.explain.conditions import (
+    FIRST_CATEGORY,
+    UNSEEN,
+    Branches,
+    Condition,
+    Step,
+    all_categories,
+)
 from treecli.explain.wording import Wording
 
 Keys = NDArray[np.uint64]
@@ -25,15 +32,7 @@ _EVENTS = {
     _BY_RARE: "is a category that the split does not list",
 }
 # Memory must stay level however many rows pass.
-_MOST_REMEMBERED = 300_000
-
-
-class _Facts(NamedTuple):
-    """What is known of a row at one node, by (column, role), and the facts one step further."""
-
-    conditions: dict[tuple[int, int], Condition]
-    words: dict[tuple[int, int], str]
-    further: dict[tuple[int, int], "_Facts"]
+_MOST_REMEMBERED = 100_000
 
 
 def mixed(keys: Keys) -> Keys:
@@ -50,14 +49,11 @@ class Paths:
         self.columns = columns
         self._branches = Branches(tree, columns)
         self._categorical = [x for x in tree.used_columns() if columns[x].kind == "category"]
-        self._forget()
-
-    def _forget(self) -> None:
-        self._root = _Facts({}, {}, {})
+        self._wording = Wording(columns)
         self._texts: dict[int, str] = {}
-        self._wording = Wording(self.columns)
-        self._conditions: dict[tuple[int, int], list[Condition]] = {}
-        self._remembered = 0
+        # For each node met so far, the way there and its words by column, if tests decide it all.
+        self._direct: dict[int, tuple[Step, dict[int, str]]] = {0: (Step(0, 0, None, {}), {})}
+        self._detour_words = cache(self._word_detour)
 
     def keys(self, features: Floats, routes: Routes) -> Keys:
         """A key for each part of `routes`. Parts with the same key have the same words."""
@@ -70,42 +66,44 @@ class Paths:
 
     def texts(self, features: Floats, rows: Longs, leaves: Ints, keys: Keys) -> list[str]:
         """The words for each (row, leaf), whose keys are distinct."""
-        if self._remembered > _MOST_REMEMBERED:
-            self._forget()
+        if len(self._texts) > _MOST_REMEMBERED:
+            self._texts.clear()
         wanted = keys.tolist()
         new = [place for place, key in enumerate(wanted) if key not in self._texts]
         if new:
             worded = self._word(features, rows[new], leaves[new])
             self._texts.update(zip(keys[new].tolist(), worded, strict=True))
-            self._remembered += len(new)
         return [self._texts[key] for key in wanted]
 
     def _word(self, features: Floats, rows: Longs, leaves: Ints) -> list[str]:
-        # Every (way, node) pair below the root, by way and then from the top down.
-        ways, nodes = [np.arange(len(rows))], [leaves]
-        while len(nodes[-1]):
-            going = self.tree.parent[nodes[-1]] > 0
-            ways.append(ways[-1][going])
-            nodes.append(self.tree.parent[nodes[-1][going]])
-        way, node = np.concatenate(ways[::-1]), np.concatenate(nodes[::-1])
         if self.tree.size == 1:
             return ["the tree has no splits"] * len(rows)
-        order = np.argsort(way, kind="stable")
-        way, node = way[order], node[order]
-        hows = self._hows(features, rows[way], self.tree.parent[node])
-        steps = list(zip(node.tolist(), hows.tolist(), strict=True))
-        texts, start = [], 0
-        for end in np.cumsum(np.bincount(way)).tolist():
-            facts = self._root
-            for step in steps[start:end]:
-                facts = facts.further.get(step) or self._learn(facts, *step)
-            texts.append(" and ".join(facts.words.values()))
-            start = end
+        # The steps that no test decided, found from the leaves up.
+        found, ways, nodes = [], np.arange(len(rows)), leaves
+        while len(nodes):
+            parents = self.tree.parent[nodes]
+            hows = self._hows(features, rows[ways], parents)
+            found.append(np.stack([ways, nodes, hows])[:, hows != 0])
+            ways, nodes = ways[parents > 0], parents[parents > 0]
+        steps = np.hstack(found[::-1])
+        ways, nodes, hows = steps[:, np.argsort(steps[0], kind="stable")]
+        detours = list(map(self._detour_words, nodes.tolist(), hows.tolist()))
+        ends = np.cumsum(np.bincount(ways, minlength=len(rows))).tolist()
+        texts = []
+        for leaf, start, end in zip(leaves.tolist(), [0, *ends], ends, strict=False):
+            # What happened in place of a column's test takes the place of its words.
+            instead: dict[int, str] = {}
+            for column, text in dict.fromkeys(detours[start:end]):
+                instead[column] = f"{instead[column]} and {text}" if column in instead else text
+            words = (self._direct.get(leaf) or self._reach(leaf))[1]
+            texts.append(" and ".join((words | instead).values()))
         return texts
 
     def _hows(self, features: Floats, rows: Longs, nodes: Ints) -> Ints:
         branches, hows = decisions(self.tree, features, rows, nodes)
         fell_back = np.flatnonzero(hows == BY_FALLBACK)
+        if not len(fell_back):
+            return hows
         at = nodes[fell_back]
         # Where the fallback is fixed, the branch's own condition covers the rare categories.
         is_fixed = (branches[fell_back] >= 0) & ~np.isin(at, self.tree.surrogates.node)
@@ -113,30 +111,33 @@ class Paths:
         hows[fell_back] = np.where(is_unseen, _BY_UNSEEN, np.where(is_fixed, 0, _BY_RARE))
         return hows
 
-    def _learn(self, facts: _Facts, child: int, how: int) -> _Facts:
-        node = self.tree.parent.item(child)
-        conditions = facts.conditions
-        if how < 0:
+    def _reach(self, leaf: int) -> tuple[Step, dict[int, str]]:
+        above = [self.tree.parent.item(leaf)]
+        while above[-1] not in self._direct:
+            above.append(self.tree.parent.item(above[-1]))
+        for node in reversed(above):
+            step, words = self._direct[node]
             column = self.tree.splits.column.item(node)
-            key, text = (column, how), f"{self.columns[column].name} {_EVENTS[how]}"
-        else:
-            if (node, how) not in self._conditions:
-                sides = self._branches.tests(node)[how] if how else self._branches.at(node)
-                self._conditions[node, how] = sides
-            condition = self._conditions[node, how][child - self.tree.first_child.item(node)]
-            key = (condition.column, min(how, 1))
-            condition = condition.within(conditions.get(key))
-            conditions = {**conditions, key: condition}
-            text = self._wording.alone(self._of_a_present_cell(condition))
-            text += " (as a surrogate)" if how else ""
-        self._remembered += 1
-        facts.further[child, how] = _Facts(conditions, {**facts.words, key: text}, {})
-        return facts.further[child, how]
+            for child in self._branches.below(step):
+                text = self._wording.alone(self._of_a_present_cell(child.path[column]))
+                self._direct[child.node] = (child, {**words, column: text})
+        return self._direct[leaf]
+
+    def _word_detour(self, child: int, how: int) -> tuple[int, str]:
+        """The column whose test did not decide the step to `child`, and what did."""
+        node = self.tree.parent.item(child)
+        column = self.tree.splits.column.item(node)
+        if how < 0:
+            return column, f"{self.columns[column].name} {_EVENTS[how]}"
+        side = self._branches.tests(node)[how][child - self.tree.first_child.item(node)]
+        return column, f"{self._wording.alone(self._of_a_present_cell(side))} (as a surrogate)"
 
     def _of_a_present_cell(self, condition: Condition) -> Condition:
         """The condition without its talk of cells that this row does not have."""
+        if self.columns[condition.column].kind != "category":
+            return Condition(condition.column, condition.low, condition.high)
         states = condition.sure & -FIRST_CATEGORY
         others = all_categories(self.columns[condition.column]) & ~states
         if others.bit_count() < states.bit_count():
             states |= UNSEEN
-        return Condition(condition.column, condition.low, condition.high, states, states)
+        return Condition(condition.column, sure=states, possible=states)

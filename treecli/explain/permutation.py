@@ -1,12 +1,19 @@
 """Permutation importance: the score that a model loses when one column is shuffled."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
+from treecli.arrays import Floats
 from treecli.data.table import Table
+from treecli.engine.threads import usable_cores
 from treecli.model.metrics import number_metrics
 from treecli.model.model import Model
+
+# Each column costs several scorings, so a larger table is sampled.
+MOST_ROWS = 50_000
+_ROWS_A_THREAD = 2000
 
 
 class Fall(NamedTuple):
@@ -19,26 +26,28 @@ class Fall(NamedTuple):
 
 def permutation_importance(model: Model, table: Table, repeats: int, seed: int) -> list[Fall]:
     """One entry for each column that the model uses, the largest fall first."""
-    features = table.features if table.features.flags.writeable else table.features.copy()
-
-    def score() -> float:
-        outputs = model.ensemble.outputs(features)
-        if model.schema.classes:
-            return float(np.average(model.decide(outputs) == table.target, weights=table.weights))
-        return number_metrics(table.target, outputs[:, 0], table.weights).r2
-
     random = np.random.default_rng(seed)
-    orders = [random.permutation(table.rows) for _ in range(repeats)]
-    whole = score()
+    rows = np.sort(random.permutation(table.rows)[:MOST_ROWS])
+    features, target = table.features.take(rows, axis=1), table.target[rows]
+    weights = None if table.weights is None else table.weights[rows]
+    threads = max(min(usable_cores(), len(rows) // _ROWS_A_THREAD), 1)
+    shares = np.array_split(features, threads, axis=1)
+
+    def score(outputs: Floats) -> float:
+        if model.schema.classes:
+            return float(np.average(model.decide(outputs) == target, weights=weights))
+        return number_metrics(target, outputs[:, 0], weights).r2
+
+    orders = [random.permutation(len(rows)) for _ in range(repeats)]
+    whole = score(model.ensemble.outputs(features))
     falls = []
-    for column in model.ensemble.used_columns():
-        cells, scores = features[column].copy(), []
-        try:
+    with ThreadPoolExecutor(threads) as pool:
+        for column in model.ensemble.used_columns():
+            cells, lost = features[column].copy(), []
             for order in orders:
-                cells.take(order, out=features[column], mode="clip")
-                scores.append(whole - score())
-        finally:
+                features[column] = cells[order]
+                lost.append(whole - score(np.vstack([*pool.map(model.ensemble.outputs, shares)])))
             features[column] = cells
-        name = model.schema.features[column].name
-        falls.append(Fall(name, float(np.mean(scores)), float(np.std(scores))))
+            name = model.schema.features[column].name
+            falls.append(Fall(name, float(np.mean(lost)), float(np.std(lost))))
     return sorted(falls, key=lambda fall: -fall.mean)

@@ -118,4 +118,4 @@ def paragraph(text: str, cells: int | None, style: str = "") -> list[Line]:
 
 
 def bar(share: float, cells: int) -> str:
-    return "▆" * round(share * cells) or "▖" * (share > 0)
+    return ("▆" * round(share * cells) or "▖") if share > 0 else ""
