@@ -24,6 +24,8 @@ def _reasons_case(name: str, work: str, shape: str, target: str, *options: objec
 
 _reasons_case("numbers", "28 numbers, depth 8", "numbers", "≤ 2", "--max-depth", 8)
 _reasons_case("mixed", "mixed columns with gaps, depth 8", "mixed", "≤ 2", "--max-depth", 8)
+_reasons_case("shared", "mixed columns with gaps, C4.5", "mixed", "≤ 2", "--algorithm", "c45")
+_reasons_case("full", "mixed columns with gaps, fully grown", "mixed", "≤ 2", "--prune", "none")
 
 
 def _exports_case(command: str) -> None:

@@ -1,6 +1,6 @@
 """What the nodes of one tree predict, as numbers and as text."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import floor, log10
 from typing import Literal
 
@@ -28,6 +28,7 @@ def counted(count: float, noun: str, plural: str = "") -> str:
     return f"{count_text(count)} {noun if count == 1 else plural or noun + 's'}"
 
 
+@lru_cache(1 << 14)
 def percent(share: float, decimals: int = 0) -> str:
     """A share that is rounded to neither 0% nor 100% unless it is so."""
     least = 10.0**-decimals
@@ -91,11 +92,14 @@ class Outcomes:
         return impurity if self.model.options.criterion == "mae" else np.sqrt(impurity)
 
     @cached_property
+    def largest_term(self) -> float:
+        """The trees of a scorecard are read together, so they share one scale."""
+        trees = self.model.ensemble.trees if self.model.options.model == "sum" else [self.tree]
+        return max(float(np.abs(tree.value).max()) for tree in trees)
+
+    @cached_property
     def format(self) -> str:
-        if self.kind == "term":
-            ends = self.model.ensemble.trees if self.model.options.model == "sum" else [self.tree]
-            return number_format(max(float(np.abs(tree.value).max()) for tree in ends))
-        return number_format(self.spreads.item(0))
+        return number_format(self.largest_term if self.kind == "term" else self.spreads.item(0))
 
     @cached_property
     def positions(self) -> list[float]:

@@ -62,7 +62,7 @@ def output_scale(model: Model) -> str:
     """What the trees' values are measured in."""
     classes = model.schema.classes
     if model.ensemble.link == "logistic":
-        return f"log-odds of {classes[1]}"
+        return f"log-odds that {model.schema.target.name} = {classes[1]}"
     if model.ensemble.link == "softmax":
         return "class scores"
     return "class shares" if classes else model.schema.target.name
@@ -99,7 +99,8 @@ def scorecard_note(model: Model) -> list[str]:
     classes = model.schema.classes
     total = "The total is the prediction."
     if model.ensemble.link == "logistic":
-        total = f"The chance of {classes[1]} is 1 / (1 + exp(-total)): over half above 0."
+        event = f"{model.schema.target.name} = {classes[1]}"
+        total = f"The chance that {event} is 1 / (1 + exp(-total)), so a total of 0 is even odds."
     elif model.ensemble.link == "softmax":
         total = "Each class's chance is in proportion to exp(its total)."
     return [f"In each tree one rule applies: add its value. {total}"]

@@ -43,11 +43,14 @@ def cards(outcomes: Outcomes, wording: Wording, max_depth: int | None) -> list[C
             strength = values[outcomes.labels[node]]
             bar = [(class_colour(code), share) for code, share in enumerate(values) if share]
             certainty = percent(strength)
-        else:
-            strength = outcomes.positions[node] if len(values) == 1 else 1.0
+        elif outcomes.kind == "number":
+            strength = outcomes.positions[node]
             bar = [(colour, 0.04 + 0.96 * strength)]
-        if outcomes.kind == "number":
             certainty = f"± {outcomes.spread_text(node)}"
+        else:
+            strength = max(map(abs, values)) / (outcomes.largest_term or 1)
+            bar = [(colour, strength)] * is_leaf
+        # Only leaves add to a sum, so a split shows no term that a reader might add as well.
         made.append(
             Card(
                 node=node,
@@ -57,7 +60,7 @@ def cards(outcomes: Outcomes, wording: Wording, max_depth: int | None) -> list[C
                 is_leaf=is_leaf,
                 below=int(leaves_below[node]) if depth == max_depth and not is_leaf else 0,
                 label=wording.alone(condition) if condition else "all rows",
-                prediction=outcomes.text(node),
+                prediction=outcomes.text(node) if is_leaf or outcomes.kind != "term" else "",
                 certainty=certainty,
                 rows=counted(tree.rows.item(node), "row"),
                 support=tree.rows.item(node) / tree.rows.item(0),

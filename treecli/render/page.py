@@ -148,7 +148,7 @@ def _outlines(trees: Sequence[Outcomes], max_depth: int | None) -> Iterator[str]
 
 def _node_cells(card: Card, surrogates: str, outcomes: Outcomes) -> str:
     more = f"and {counted(card.below, 'leaf', 'leaves')} below" if card.below else surrogates
-    key = _key(card.colour) if outcomes.classes else ""
+    key = _key(card.colour) if outcomes.classes and card.prediction else ""
     prediction = f"<b>{xml(card.prediction)}</b>" if card.is_leaf else xml(card.prediction)
     return (
         f"<span>{xml(card.label)}{f'<small>{xml(more)}</small>' if more else ''}</span>"

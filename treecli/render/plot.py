@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import pairwise
 from math import exp, isfinite, log
+from typing import Any
 
 from treecli.render.palette import class_colour
 from treecli.render.terminal import Line, plain
@@ -18,24 +19,9 @@ _MARK = "◆"
 _MOST_SYMBOLS = 16
 
 
-def plot_lines(
-    series: Series,
-    *,
-    log_x: bool = False,
-    mark: Point | None = None,
-    mark_label: str = "chosen",
-    x_label: str = "",
-    y_format: str | None = None,
-    width: int = 56,
-    height: int = 9,
-) -> list[str]:
-    """Plot each named (xs, ys) as lines of text. Points that are not finite are skipped.
-
-    `width` and `height` are those of the plotting area, in characters. `y_format` is a format
-    such as ".1%"; by default the labels have just enough digits to differ.
-    """
-    lines = styled_plot(series, log_x, mark, mark_label, x_label, y_format, width, height)
-    return [plain(line) for line in lines]
+def plot_lines(series: Series, **look: Any) -> list[str]:
+    """`styled_plot` without colours."""
+    return [plain(line) for line in styled_plot(series, **look)]
 
 
 def styled_plot(
@@ -48,7 +34,11 @@ def styled_plot(
     width: int = 56,
     height: int = 9,
 ) -> Iterator[Line]:
-    """As `plot_lines`, with a colour for each series."""
+    """Plot each named (xs, ys) as lines of text. Points that are not finite are skipped.
+
+    `width` and `height` are those of the plotting area, in characters. `y_format` is a format
+    such as ".1%"; by default the labels have just enough digits to differ.
+    """
     along: Callable[[float], float] = log if log_x else float
     curves = {
         name: sorted(
