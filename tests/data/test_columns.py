@@ -159,3 +159,8 @@ def test_long_numbers_that_a_float_would_merge_are_codes():
 def test_letter_case_that_keeps_short_values_apart_is_noted():
     assert "'Y' and 'y' are different" in read(one_column("YyN")).notes[0]
     assert not read(one_column("YN")).notes
+
+
+def test_amounts_in_several_units_are_refused_and_seats_are_not():
+    assert "units differ" in refusal(one_column(f"{n}.5{'KMB'[n % 3]}" for n in range(30)))
+    assert column_of([f"{n}{'ABC'[n % 3]}" for n in range(30)])[0].kind == "category"

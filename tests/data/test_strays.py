@@ -2,10 +2,11 @@
 
 import pytest
 
-from tests.csv_files import read, refusal
+from tests.csv_files import contents, read, refusal
 
 ROWS = " / ".join(f"item {n % 3},{n * 7 % 11},{n + 0.5}" for n in range(12))
 SUMS = f"{sum(n * 7 % 11 for n in range(12))},{sum(n + 0.5 for n in range(12))}"
+MEANS = "4.58,6.0"
 
 
 @pytest.mark.parametrize(
@@ -42,3 +43,43 @@ def test_a_row_of_units_is_refused_with_the_option_that_skips_it():
 def test_a_missing_header_is_refused_with_the_option_that_says_so(text):
     assert "look like data, not names; give --no-header" in refusal(text)
     assert read(text, no_header=True).rows == read(text, header_rows=1).rows + 1
+
+
+@pytest.mark.parametrize(
+    ("below", "count"),
+    [(f"Average,{MEANS}", 1), (f"All,{SUMS} / Largest,10,11.5", 2), (f"Mean,{MEANS} / n,12,12", 2)],
+)
+def test_a_block_of_figures_below_the_table_is_refused(below, count):
+    text = f"item,a,y / {ROWS} / {below}"
+    assert "line 14" in refusal(text)
+    assert f"--skip-footer {count} " in refusal(text)
+    assert read(text, skip_footer=count).rows == 12
+
+
+def test_skipping_too_few_rows_leaves_no_average_in_the_table():
+    text = f"item,a,y / {ROWS} / Average,{MEANS} / Total,{SUMS}"
+    assert "--skip-footer 2 " in refusal(text, skip_footer=1)
+
+
+def test_a_total_at_the_top_is_refused_with_the_option_that_skips_it():
+    text = f"item,a,y / All,{SUMS} / {ROWS}"
+    assert "line 2: this looks like a totals row" in refusal(text)
+    assert (read(text, header_rows=2).rows, read(text, header_rows=1).rows) == (12, 13)
+
+
+def test_a_subtotal_is_refused():
+    text = f"item,a,y / {ROWS} / North Total,{SUMS} / {ROWS}"
+    assert "line 14: this looks like a totals row" in refusal(text)
+    assert read(text, skip_footer=0).rows == 25
+    assert read(f"item,a,y / {ROWS} / average,3,1.5 / {ROWS}").rows == 25
+
+
+@pytest.mark.parametrize("repeat", ['"item","a","y"', "ITEM,A,Y", '\ufeff"item",a,y'])
+def test_a_header_repeated_in_another_spelling_is_no_row(repeat):
+    table = read(f"item,a,y / {ROWS} / {repeat} / {ROWS}")
+    assert contents(table) == contents(read(f"item,a,y / {ROWS} / {ROWS}"))
+    assert "line 14" in table.notes[0]
+
+
+def test_a_header_repeated_in_another_order_is_refused():
+    assert "line 14: the header is repeated" in refusal(f"item,a,y / {ROWS} / item,y,a / {ROWS}")

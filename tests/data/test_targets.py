@@ -78,3 +78,10 @@ def test_amounts_beside_a_common_word_never_become_classes():
     assert "line 32, column 'y': 'unknown' is not a number" in refusal(text)
     assert read(text, na=("unknown",)).schema.task == "regression"
     assert len(read(text, task="classification").schema.classes) == 31
+
+
+def test_a_placeholder_among_numbered_classes_is_refused_until_it_is_settled():
+    text = with_targets([0, 1, "-", 1])
+    assert "--na '-'" in refusal(text)
+    assert read(text, na=("-",)).schema.classes == ("0", "1")
+    assert read(with_targets("+-")).schema.classes == ("+", "-")

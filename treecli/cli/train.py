@@ -1,5 +1,6 @@
 """`treecli train`."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -68,7 +69,8 @@ def train(
     from treecli.render import report
 
     check_model_output(output, force=force, inputs=data)
-    with ProgressBar("Reading", hidden=quiet) as progress:
+    typed_in = STANDARD_STREAM in data and sys.stdin.isatty()
+    with ProgressBar("Reading", hidden=quiet or typed_in) as progress:
         table = read_training(data, reading, roles)
         progress(0.0, "Training")
         model = fit(table, options, jobs, progress)

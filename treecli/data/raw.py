@@ -28,7 +28,7 @@ from treecli.data.records import LINE, Block, Kind, Layout, read_blocks
 from treecli.data.roles import Cast, cast_roles
 from treecli.data.schema import Spelling
 from treecli.data.source import Source
-from treecli.data.strays import check_bottom, check_top
+from treecli.data.strays import check_bottom, check_top, repeats_note
 from treecli.data.texts import Cells, Texts, without_markers
 from treecli.data.wording import listed
 from treecli.errors import TreecliError
@@ -156,7 +156,7 @@ class _Collector:
                 self._store(rows, cells)
                 last = [*last[-1:], rows]
         if repeats:
-            self.notes.append(f"Skipped each repeat of the header; the first is in {repeats[0]}.")
+            self.notes.append(repeats_note(repeats[0]))
         check_bottom(last, current.positions[self.cast.target], self.reading)
 
     def _positions(self, layout: Layout) -> dict[int, int]:

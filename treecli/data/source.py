@@ -140,9 +140,10 @@ class Source:
         except UnicodeError as error:
             good = raw[: getattr(error, "start", 0)].decode(self.encoding, "ignore")
             line = self._lines + good.count("\n")
+            unmarked = "; with no byte order mark, try utf-16-le" * ("BOM" in str(error))
             raise TreecliError(
                 f"{self.name}, line {line}: the text is not {self.encoding} "
-                f"({getattr(error, 'reason', error)}); check --encoding"
+                f"({getattr(error, 'reason', error)}); check --encoding{unmarked}"
             ) from None
         self._lines += data.count(b"\n")
         return data

@@ -1,17 +1,18 @@
 """Refuse training rows that are not data, and a header that is: units, totals and notes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from treecli.arrays import Floats
+from treecli.arrays import Longs
 from treecli.data.cells import key, missing_keys
 from treecli.data.dates import possible_formats
 from treecli.data.layout import counts_along, is_number
 from treecli.data.options import ReadOptions
 from treecli.data.records import Block, Layout
 from treecli.data.schema import Schema, Spelling
+from treecli.data.texts import Texts
 from treecli.data.wording import listed, quoted
 from treecli.errors import TreecliError
 
@@ -118,32 +119,40 @@ def check_bottom(blocks: Sequence[Block], target: int, reading: ReadOptions) -> 
             break
         if cells[target].strip():
             kind = "a note" if is_note else "a totals row"
-            stray = f"{block.place(at)}: {quoted(cells[label])} looks like {kind}; {_remedy(count)}"
+            stray = f"{block.place(at)}: {quoted(cells[label])} looks like {kind}; "
+            stray += footer_remedy(count)
     if stray:
         raise TreecliError(stray)
 
 
-def check_sums(
-    columns: Sequence[Floats], below: int, place: Callable[[int], str], row: int
-) -> None:
-    """Refuse a last row that holds the sums of the number columns above it."""
-    filled = [cells for cells in columns if len(cells) >= 5 and abs(cells[-1]) > 0]
-    sums = sum(map(_ends_in_sum, filled))
-    if sums >= max(2, len(filled) / 2) or (sums == len(filled) == 1 and len(filled[0]) >= 10):
+def header_repeats(
+    columns: Mapping[int, object], names: Sequence[str], target: int, place: Callable[[int], str]
+) -> Longs:
+    """The rows that repeat the header with other quotes or letter case, as joined files do."""
+    keys, no_rows = set(map(key, names)), np.zeros(0, np.int64)
+    texts = {at: cells for at, cells in columns.items() if isinstance(cells, Texts)}
+    if len(texts) < len(columns):
+        return no_rows
+    rows = np.flatnonzero(texts[target].among(keys)[texts[target].codes])
+    if 5 * len(rows) > len(texts[target]):
+        return no_rows
+    own, moved = [key(names[at]) for at in texts], None
+    for row in rows.tolist():
+        found = [key(cells.values[cells.codes[row]].strip('\ufeff"')) for cells in texts.values()]
+        if not keys.issuperset(found) or len(set(found)) < len(found):
+            return no_rows
+        moved = row if moved is None and found != own else moved
+    if moved is not None:
         raise TreecliError(
-            f"{place(row)}: this looks like a totals row, as it holds the sums of the columns; "
-            + _remedy(below + 1)
+            f"{place(moved)}: the header is repeated with its columns in another order; "
+            "give each of the joined files on its own"
         )
+    return rows
 
 
-def _ends_in_sum(cells: Floats) -> bool:
-    last = abs(float(cells[-1]))
-    # In 1, 2, 4, 8, ... each number is nearly the sum of those before it, but only twice the last.
-    if (np.abs(cells[:-1][-1000:]) > last / 2.01).any():
-        return False
-    with np.errstate(over="ignore", invalid="ignore"):
-        return bool(abs(np.nansum(cells[:-1]) - cells[-1]) <= 1e-4 * last)
+def repeats_note(place: str) -> str:
+    return f"Skipped each repeat of the header; the first is in {place}."
 
 
-def _remedy(rows: int) -> str:
+def footer_remedy(rows: int) -> str:
     return f"give --skip-footer {rows} to leave it out, or --skip-footer 0 if it is data"

@@ -14,7 +14,7 @@ from treecli.data.limits import MOST_CLASSES
 from treecli.data.schema import Task
 from treecli.data.texts import Cells, Texts
 from treecli.data.wording import counted, listed, na_option, quoted
-from treecli.data.words import MOST_MIXED_CATEGORIES
+from treecli.data.words import MOST_MIXED_CATEGORIES, PLACEHOLDERS
 from treecli.errors import TreecliError
 
 _MOST_NUMBER_CLASSES = 10
@@ -68,10 +68,11 @@ def type_target(typist: Typist, name: str, cells: Cells | Dates, task: Task | No
 
 
 def _refuse_spoiled_numbers(typist: Typist, name: str, cells: Texts) -> None:
-    """Many amounts beside a word such as `unknown` are no classes, however common the word is."""
+    """`-` beside numbers is no class, and neither is `unknown` beside many amounts."""
     numbers, words = cells.numbers(typist.spelling)
     kinds = set(compress(cells.keys(), words.tolist()))
-    if 0 < len(kinds) <= 3 and len(np.unique(numbers[~words])) > MOST_MIXED_CATEGORIES:
+    most_values = 1 if kinds <= PLACEHOLDERS else MOST_MIXED_CATEGORIES
+    if 0 < len(kinds) <= 3 and len(np.unique(numbers[~words])) > most_values:
         problem = (
             "is not a number, unlike the rest of the target; give "
             f"{na_option(cells.first_row(words)[1])} if it means missing, or --task classification"

@@ -139,6 +139,14 @@ class Texts:
     def holds(self, text: str) -> bool:
         return text in self._joined
 
+    def mentioning(self, words: Sequence[str]) -> Flags:
+        """Which values hold one of some words, which are in small letters."""
+        lowered = self._joined.lower()
+        words = [word for word in words if word in lowered]
+        if not words:
+            return np.zeros(len(self.values), np.bool_)
+        return np.array([any(word in value for word in words) for value in self._lowered])
+
     def numbers(self, spelling: Spelling) -> tuple[Floats, Flags]:
         """Each value as a number or NaN, and which of the NaNs are words, not missing cells."""
         valid = self.shaped_like(NUMBER[spelling.decimal])

@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from treecli.arrays import Flags, Floats
-from treecli.data.columns import Typed, Typist
+from treecli.data.columns import Typist
 from treecli.data.features import Features
 from treecli.data.options import ReadOptions, Roles
 from treecli.data.raw import RawTable, read_raw
-from treecli.data.schema import Column, Schema, Task
-from treecli.data.strays import check_sums
+from treecli.data.schema import Schema, Task
+from treecli.data.strays import header_repeats, repeats_note
 from treecli.data.table import Table
 from treecli.data.targets import check_weights, left_out_notes, missing_targets, type_target
+from treecli.data.totals import check_totals
 from treecli.data.wording import quoted
 from treecli.errors import TreecliError
 
@@ -30,7 +30,8 @@ def frame_training(frame: Any, reading: ReadOptions, roles: Roles) -> Table:
     # Imported here because it brings in the scoring side, which training from a file does without.
     from treecli.data.frames import frame_raw
 
-    return _table(frame_raw(frame, reading, roles), replace(reading, skip_footer=0), roles.task)
+    all_data = replace(reading, skip_footer=0, no_header=False, header_rows=1)
+    return _table(frame_raw(frame, reading, roles), all_data, roles.task)
 
 
 def _table(raw: RawTable, reading: ReadOptions, task: Task | None) -> Table:
@@ -43,8 +44,10 @@ def _table(raw: RawTable, reading: ReadOptions, task: Task | None) -> Table:
     target = type_target(typist, names[cast.target], labels, task)
     features = Features(raw, kept, typist)
     cells = features.cells()
-    if reading.skip_footer is None:
-        _check_last_rows(raw, kept, features.columns, cells, target)
+    pairs = [*zip(features.columns, cells, strict=True), (target.column, target.cells)]
+    check_totals(
+        raw, kept, [values for column, values in pairs if column.kind == "number"], reading
+    )
     notes += filter(None, [target.note, *features.notes])
     if raw.spelling.decimal == ",":
         notes.append("Numbers are read with a decimal comma.")
@@ -58,6 +61,10 @@ def _choose_rows(raw: RawTable, reading: ReadOptions) -> tuple[Flags, Floats | N
     cast = raw.cast
     typist = Typist(raw.spelling, reading, raw.place)
     labelled = ~missing_targets(typist, cast.names[cast.target], raw.columns[cast.target])
+    notes, unlabelled = [], int((~labelled).sum())
+    if len(repeats := header_repeats(raw.columns, cast.names, cast.target, raw.place)):
+        labelled[repeats] = False
+        notes.append(repeats_note(raw.place(repeats[0])))
     kept, weights = labelled, None
     if cast.weight is not None and labelled.any():
         name, rows = cast.names[cast.weight], np.flatnonzero(labelled)
@@ -72,18 +79,4 @@ def _choose_rows(raw: RawTable, reading: ReadOptions) -> tuple[Flags, Floats | N
         raise TreecliError(
             f"{raw.source} has no row with {'a positive weight' if labelled.any() else target}"
         )
-    return kept, weights, left_out_notes(int((~labelled).sum()), int((labelled & ~kept).sum()))
-
-
-def _check_last_rows(
-    raw: RawTable, kept: Flags, features: Sequence[Column], cells: Floats, target: Typed
-) -> None:
-    pairs = [*zip(features, cells, strict=True), (target.column, target.cells)]
-    numbers = [values for column, values in pairs if column.kind == "number"]
-    first = 0
-    for start, stop in pairwise([*raw.starts, raw.rows]):
-        if count := int(kept[start:stop].sum()):
-            below = int(kept[start:stop][::-1].argmax())
-            part = [values[first : first + count] for values in numbers]
-            check_sums(part, below, raw.place, stop - below - 1)
-            first += count
+    return kept, weights, notes + left_out_notes(unlabelled, int((labelled & ~kept).sum()))

@@ -15,7 +15,7 @@ MOST_MIXED_CATEGORIES = 20
 _LEAST_WORD_SHARE = 0.05
 # What databases, statistics programs and typists put in an empty cell. No column of codes has them
 # as its only words.
-_PLACEHOLDERS = {
+PLACEHOLDERS = {
     *("-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "\\n", "<na>", "(null)", "<null>"),
     *("none", "nil", "n.a.", "n.a", "(blank)", "(empty)", "#na"),
 }
@@ -59,13 +59,16 @@ def judge_words(
             what = "sign" if unit in "<>~" else "unit"
             problem = f"is a number with the {what} {quoted(unit)}; take it out, or give {others}"
             raise texts.error(with_unit, name, place, problem)
+        if many and _are_measured(texts, words):
+            problem = f"is a number with a unit, and the units differ; convert it, or give {others}"
+            raise texts.error(words, name, place, problem)
         if many and texts.shaped_like(re.compile(_ANY_NUMBER))[words].all():
             problem = f"has another decimal mark than the table; check --decimal, or give {others}"
             raise texts.error(words, name, place, problem)
     if word_cells == cells:
         return None
     kinds = sorted(set(compress(texts.values, words.tolist())))
-    if many and (few_words or set(map(str.lower, kinds)) <= _PLACEHOLDERS):
+    if many and (few_words or set(map(str.lower, kinds)) <= PLACEHOLDERS):
         problem = (
             f"is not a number, though {cells - word_cells:,} of {cells:,} cells are (words: "
             f"{listed(kinds, 3)}); correct it, or give {na}, {others}"
@@ -73,6 +76,13 @@ def judge_words(
         raise texts.error(words, name, place, problem)
     remedy = f" If they mean missing, give {na}." if many and len(kinds) <= 3 else ""
     return f"{quoted(name)} mixes numbers and words ({listed(kinds, 3)}), so it is text.{remedy}"
+
+
+def _are_measured(texts: Texts, words: Flags) -> bool:
+    """Whether the words are amounts such as 1.5K and 2.25M. Whole ones could be seats or sizes."""
+    amounts = texts.shaped_like(re.compile(_WITH_UNIT)) & ~texts.shaped_like(re.compile(_AMOUNT))
+    fractions = texts.shaped_like(re.compile(r"\D*\d+[.,]\d+\D+"))
+    return bool(amounts[words].all() and fractions.any())
 
 
 def _commonest_unit(texts: Texts, words: Flags) -> tuple[str, Flags]:
