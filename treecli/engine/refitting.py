@@ -4,9 +4,11 @@ Each split has one coefficient for each output: the gap between its two branches
 the same branches everywhere form a *group*, and the fit needs only each group's totals.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from treecli.arrays import Floats, Ints, Longs
+from treecli.arrays import Flags, Floats, Ints, Longs
 from treecli.engine.ensemble import Link, apply_link
 from treecli.engine.inputs import Targets
 
@@ -35,15 +37,15 @@ class JointFit:
         self.group: Longs = np.zeros(len(weights), np.intp)
         self._design = np.ones((1, 1))
         self.coefficients = np.zeros((1, self.outputs))
+        self._history: list[Floats] = []
         self._refit()
 
     @property
     def base(self) -> Floats:
         return self.coefficients[0] + self._origin
 
-    def predictions(self) -> Floats:
-        """Each group's probabilities or number."""
-        return apply_link(self.link, self._design @ self.coefficients + self._origin)
+    def stages(self, rows: Flags) -> "Stages":
+        return Stages(self._design, self.group[rows], self._history, self._origin, self.link)
 
     def slopes(self, output: int) -> Targets:
         """What is left to explain of one output, for a split search."""
@@ -56,8 +58,10 @@ class JointFit:
             terms, curvatures = terms * weights, curvatures * weights
         return Targets(terms, 0, curvatures, are_terms=True, bounded=weights is None)
 
-    def doubts(self, rows: Longs) -> Floats:
+    def doubts(self, rows: Flags) -> Floats:
         """For each output, how unsettled it is among these rows."""
+        if self.outputs == 1:
+            return np.ones(1)
         mass = np.bincount(self.group[rows], self._weights[rows], len(self._design))
         return mass @ self.curvatures
 
@@ -139,6 +143,24 @@ class JointFit:
                     break
             if before - loss <= settled:
                 break
+        self._history.append(self.coefficients)
+
+
+@dataclass(frozen=True, eq=False)
+class Stages:
+    """What the sum predicted for some rows at each size that it passed through."""
+
+    design: Floats
+    groups: Longs
+    coefficients: list[Floats]
+    origin: float
+    link: Link
+
+    def outputs(self, splits: int) -> Floats:
+        """(rows, outputs) with at most so many splits."""
+        fitted = self.coefficients[min(splits, len(self.coefficients) - 1)]
+        sums = self.design[:, : len(fitted)] @ fitted + self.origin
+        return apply_link(self.link, sums).take(self.groups, axis=0)
 
 
 def contrasts(branch_weights: Floats) -> Floats:

@@ -4,6 +4,7 @@ Each step makes the one split that helps most, at a leaf of any tree or as the r
 """
 
 from dataclasses import dataclass, field, fields, replace
+from math import inf
 
 import numpy as np
 
@@ -12,12 +13,14 @@ from treecli.engine.ensemble import Ensemble
 from treecli.engine.inputs import Rules, Targets
 from treecli.engine.kernels.team import Team
 from treecli.engine.planter import Columns
-from treecli.engine.refitting import JointFit, contrasts
+from treecli.engine.refitting import JointFit, Stages, contrasts
 from treecli.engine.routing import stops
 from treecli.engine.tree import NO_COLUMN, Alternatives, Splits, Tree
 
 # So many of the most promising splits are judged again, with every leaf fitted anew.
 _SHORTLIST = 4
+# Gains seldom rise as the sum grows, so a step searches only so many of the old leaves again.
+_SEARCHED_AGAIN = 4
 # With many classes, a leaf is searched for this many of them, those most in doubt there.
 _CLASSES_SEARCHED = 3
 # A gain below this share of the first is rounding.
@@ -26,9 +29,9 @@ _NOTHING = 1e-12
 
 @dataclass(eq=False)
 class _Node:
-    """`members` marks every row that reaches a leaf, whether it is learned from or not."""
+    """`members` marks every row that reaches it, whether it is learned from or not."""
 
-    members: Flags | None
+    members: Flags
     rows: int
     weight: float
     depth: int = 0
@@ -36,6 +39,18 @@ class _Node:
     number: int = 0
     gain: float = 0.0
     children: list["_Node"] = field(default_factory=list)
+    outputs: list[int] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class _Search:
+    """The search of one leaf for one output. `promise` is the gain that it last found."""
+
+    tree: list[_Node]
+    leaf: _Node
+    output: int
+    promise: float = inf
+    last_run: int = 0
 
 
 class SumGrower:
@@ -65,19 +80,22 @@ class SumGrower:
         self._fit = JointFit(targets, self._weights, rules.l2)
         self._least_gain = rules.min_impurity_decrease * self._weights.sum()
         self._trees = [[self._new_root()]]
+        self._searches: list[_Search] = []
         self.splits = 0
 
     def add_split(self) -> bool:
         """False if no split gains anything."""
-        best, most = None, self._least_gain
-        judged = 0
-        for nodes, leaf, stump in self._proposals():
-            assert leaf.members is not None
-            rows = np.flatnonzero(leaf.members)
+        self._plan_searches()
+        return self._make_best_split(self._due()) or self._make_best_split(self._searches)
+
+    def _make_best_split(self, searches: list[_Search]) -> bool:
+        best, most, judged = None, self._least_gain, 0
+        for search, stump in self._proposals(searches):
+            rows = np.flatnonzero(search.leaf.members)
             branches = stops(stump, self._features).take(rows) - 1
             gain = self._fit.gain(rows, branches)
             if gain > most * (1 + 1e-9):
-                best, most = (nodes, leaf, stump, rows, branches), gain
+                best, most = (search.tree, search.leaf, stump, rows, branches), gain
             judged += gain > 0
             if judged == _SHORTLIST:
                 break
@@ -87,9 +105,8 @@ class SumGrower:
         self._divide(*best, most)
         return True
 
-    def outputs(self, rows: Flags) -> Floats:
-        """(rows, outputs) as the sum so far would predict them."""
-        return self._fit.predictions()[self._fit.group[rows]]
+    def stages(self, rows: Flags) -> Stages:
+        return self._fit.stages(rows)
 
     def ensemble(self) -> Ensemble:
         trees = tuple(self._built(nodes[0]) for nodes in self._trees[:-1] or self._trees)
@@ -105,41 +122,50 @@ class SumGrower:
     def _may_split(self, nodes: list[_Node], node: _Node) -> bool:
         rules = self._rules
         return (
-            node.rows >= max(rules.min_samples_split, 2 * rules.min_samples_leaf)
+            not node.children
+            and node.rows >= max(rules.min_samples_split, 2 * rules.min_samples_leaf)
             and (rules.max_depth is None or node.depth < rules.max_depth)
             and (rules.max_leaves is None or len(nodes) < 2 * rules.max_leaves - 1)
         )
 
-    def _proposals(self) -> list[tuple[list[_Node], _Node, Tree]]:
-        """Each leaf's best split of what is left to explain, the most promising first."""
-        fit = self._fit
-        leaves: dict[int, list[tuple[list[_Node], _Node, Flags]]] = {}
-        for nodes in self._trees:
-            for node in nodes:
-                if node.members is None or not self._may_split(nodes, node):
-                    continue
-                kept, outputs = node.members & self._kept, [0]
-                if fit.outputs > 1:
-                    doubts = fit.doubts(np.flatnonzero(kept))
-                    outputs = np.argsort(-doubts, kind="stable")[:_CLASSES_SEARCHED].tolist()
-                for output in outputs:
-                    leaves.setdefault(output, []).append((nodes, node, kept))
+    def _due(self) -> list[_Search]:
+        """The new searches, the most promising of the old ones, and the one longest left alone."""
+        old = [search for search in self._searches if search.leaf.depth and search.promise < inf]
+        due = sorted(old, key=lambda search: -search.promise)[:_SEARCHED_AGAIN]
+        due += sorted((x for x in old if x not in due), key=lambda search: search.last_run)[:1]
+        return [search for search in self._searches if search in due or search not in old]
+
+    def _proposals(self, searches: list[_Search]) -> list[tuple[_Search, Tree]]:
+        """Each search's best split of what is left to explain, the most promising first."""
         found = []
-        for output, places in leaves.items():
-            slopes = fit.slopes(output)
-            for nodes, node, kept in places:
-                stump = self._plant(slopes, kept).tree
+        for output in sorted({search.output for search in searches}):
+            slopes = self._fit.slopes(output)
+            for search in (search for search in searches if search.output == output):
+                stump = self._plant(slopes, search.leaf.members & self._kept).tree
+                sums = stump.value[:, 0] * stump.weight
+                scores = sums**2 / (stump.weight + self._rules.l2).clip(1e-300)
+                search.promise, search.last_run = scores[1:].sum() - scores[0], self.splits
                 if stump.size > 1:
-                    sums = stump.value[:, 0] * stump.weight
-                    scores = sums**2 / (stump.weight + self._rules.l2).clip(1e-300)
-                    found.append((scores[0] - scores[1:].sum(), nodes, node, stump))
-        return [proposal[1:] for proposal in sorted(found, key=lambda proposal: proposal[0])]
+                    found.append((search, stump))
+        return sorted(found, key=lambda proposal: -proposal[0].promise)
+
+    def _plan_searches(self) -> None:
+        """List a search for each leaf that may split, and each output most in doubt there."""
+        known = {(search.leaf, search.output): search for search in self._searches}
+        self._searches = []
+        for nodes in self._trees:
+            for leaf in (node for node in nodes if self._may_split(nodes, node)):
+                if not (leaf.outputs and leaf.depth):
+                    doubts = self._fit.doubts(leaf.members)
+                    leaf.outputs = np.argsort(-doubts, kind="stable")[:_CLASSES_SEARCHED].tolist()
+                for output in leaf.outputs:
+                    self._searches.append(known.get((leaf, output)) or _Search(nodes, leaf, output))
 
     def _divide(
         self, nodes: list[_Node], leaf: _Node, stump: Tree, rows: Longs, branches: Ints, gain: float
     ) -> None:
         self.splits += 1
-        leaf.members, leaf.stump, leaf.number, leaf.gain = None, stump, self.splits, gain
+        leaf.stump, leaf.number, leaf.gain = stump, self.splits, gain
         for branch in range(2):
             members = np.zeros_like(self._kept)
             members[rows[branches == branch]] = True
@@ -190,6 +216,6 @@ def _surrogates(stumps: list[Tree | None]) -> Alternatives:
     ] or [Alternatives()]
     arrays = {
         name: np.concatenate([getattr(part, name) for part in parts])
-        for name in ("node", "flipped", "score", "adjusted")
+        for name in {f.name for f in fields(Alternatives)} - {"splits"}
     }
     return Alternatives(splits=_joined([part.splits for part in parts]), **arrays)

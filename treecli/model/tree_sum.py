@@ -1,15 +1,14 @@
 """Fit a sum of small trees, with a budget of splits that is given or cross-validated."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from treecli.arrays import Flags, Floats
-from treecli.engine.ensemble import Ensemble
 from treecli.engine.held_out import choose_size, gap_errors
 from treecli.engine.kernels.team import Team
 from treecli.engine.progress import Progress, divided
+from treecli.engine.refitting import Stages
 from treecli.engine.sampling import folds_of
 from treecli.engine.threads import in_threads
 from treecli.engine.tree_sum import SumGrower
@@ -30,7 +29,7 @@ def fit_sum(problem: Problem, progress: Progress) -> Model:
     if options.cv:
         splits, outputs = _cross_validate(problem, splits, steps[1:])
         score = score_of(outputs, targets, problem.costs, f"{options.cv}-fold cross-validation")
-    *_, grower = _growing(problem, None, splits, problem.jobs, steps[0])
+    grower = _grow(problem, None, splits, problem.jobs, steps[0])
     if options.select:
         notes.append(f"Cross-validation chose {splits} of up to {MOST_SPLITS_SEARCHED} splits.")
         if splits > 0.8 * MOST_SPLITS_SEARCHED:
@@ -45,18 +44,16 @@ def fit_sum(problem: Problem, progress: Progress) -> Model:
     )
 
 
-def _growing(
+def _grow(
     problem: Problem, kept: Flags | None, splits: int, jobs: int, progress: Progress
-) -> Iterator[SumGrower]:
-    """The grower with no split, and again after each one."""
+) -> SumGrower:
     features, rules = problem.table.features, rules_of(problem.options)
     with Team(jobs) as team:
         grower = SumGrower(problem.columns, features, problem.targets, kept, rules, team)
-        yield grower
         while grower.splits < splits and grower.add_split():
-            progress((grower.splits / splits) ** 2)
-            yield grower
+            progress(grower.splits / splits)
     progress(1.0)
+    return grower
 
 
 def _cross_validate(problem: Problem, most: int, steps: list[Progress]) -> tuple[int, Floats]:
@@ -66,25 +63,24 @@ def _cross_validate(problem: Problem, most: int, steps: list[Progress]) -> tuple
     # Prepared here, or each thread would prepare its own.
     assert problem.columns
 
-    def grow_fold(fold: int) -> tuple[list[float], list[Ensemble]]:
+    def grow_fold(fold: int) -> tuple[Stages, list[float]]:
         held = folds == fold
-        unseen, losses, sums = targets.take(held), [], []
-        for grower in _growing(problem, ~held, most, 1, steps[fold]):
-            if options.select:
-                losses.append(held_out_loss(grower.outputs(held), unseen, absolute=False))
-                sums.append(grower.ensemble())
-        return losses + losses[-1:] * (most + 1 - len(losses)), sums or [grower.ensemble()]
+        stages, unseen = (
+            _grow(problem, ~held, most, 1, steps[fold]).stages(held),
+            targets.take(held),
+        )
+        sizes = range(most + 1 if options.select else 0)
+        return stages, [held_out_loss(stages.outputs(size), unseen, False) for size in sizes]
 
     grown = in_threads(
         grow_fold, range(len(steps)), problem.jobs if rows >= _ROWS_WORTH_THREADS else 1
     )
     if options.select:
         weights = np.bincount(folds, targets.weights).astype(float)
-        most = _chosen_size(np.array([losses for losses, _ in grown]), weights, problem)
+        most = _chosen_size(np.array([losses for _, losses in grown]), weights, problem)
     outputs = np.empty((rows, max(targets.classes, 1)))
-    for fold, (_, sums) in enumerate(grown):
-        features = problem.table.features.compress(folds == fold, axis=1)
-        outputs[folds == fold] = sums[min(most, len(sums) - 1)].outputs(features)
+    for fold, (stages, _) in enumerate(grown):
+        outputs[folds == fold] = stages.outputs(most)
     return most, outputs
 
 
