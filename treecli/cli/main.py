@@ -10,6 +10,7 @@ import click
 
 from treecli import __version__
 from treecli.cli import process
+from treecli.cli.compare import compare
 from treecli.cli.evaluate import evaluate
 from treecli.cli.predict import predict
 from treecli.cli.prune import prune
@@ -94,6 +95,7 @@ treecli.add_command(prune)
 treecli.add_command(show)
 treecli.add_command(rules)
 treecli.add_command(evaluate)
+treecli.add_command(compare)
 
 
 def main() -> None:

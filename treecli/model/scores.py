@@ -42,9 +42,15 @@ def score_of(outputs: Floats, targets: Targets, costs: Floats | None, method: st
         cost = 0.0 if costs is None else float((shares * costs[targets.labels, chosen]).sum())
     else:
         misses = np.square(outputs[:, 0] - targets.values)
-    miss = float((weights * misses).sum() / weights.sum())
-    error = float(np.sqrt(np.square(shares * (misses - miss)).sum()))
+    miss, error = mean_and_error(misses, weights)
     return _score(miss, error, cost, targets=targets, costs=costs, method=method)
+
+
+def mean_and_error(amounts: Floats, weights: Floats | None) -> tuple[float, float]:
+    """The weighted mean, and its standard error."""
+    weights = np.ones(len(amounts)) if weights is None else weights
+    mean = float((weights * amounts).sum() / weights.sum())
+    return mean, float(np.sqrt(np.square(weights / weights.sum() * (amounts - mean)).sum()))
 
 
 def _score(*figures: float, targets: Targets, costs: Floats | None, method: str) -> Score | None:

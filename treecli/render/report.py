@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from treecli.data.schema import Schema
 from treecli.explain.importance import importances
 from treecli.explain.outcomes import Outcomes, counted, percent
 from treecli.explain.rules import model_rules
@@ -30,7 +31,7 @@ class Saved(NamedTuple):
 
 
 def training_lines(model: Model, saved: Saved, cells: int | None, colour: bool) -> Iterator[Line]:
-    yield from _choices(model, cells)
+    yield from choice_lines(model.schema, model.notes, cells)
     yield []
     yield from paragraph(title(model), cells, "bold")
     yield from paragraph(size_text(model) + _pruning_text(model), cells)
@@ -61,8 +62,8 @@ def saved_lines(saved: Saved, cells: int | None) -> list[Line]:
     )
 
 
-def _choices(model: Model, cells: int | None) -> Iterator[Line]:
-    schema = model.schema
+def choice_lines(schema: Schema, notes: Sequence[str], cells: int | None) -> Iterator[Line]:
+    """How the columns were read, and what else was chosen."""
     task: str = schema.task
     if schema.classes:
         task += f", {counted(len(schema.classes), 'class', 'classes')}: {_names(schema.classes)}"
@@ -72,7 +73,7 @@ def _choices(model: Model, cells: int | None) -> Iterator[Line]:
     facts.append(
         ("Left out", _names([f"{name} ({why})" for name, why in schema.ignored.items()], 200))
     )
-    facts += [("Note", note) for note in model.notes]
+    facts += [("Note", note) for note in notes]
     for label, text in facts:
         for line, part in enumerate(wrap(text, cells and max(cells - _LABEL, 20)) if text else []):
             yield [(("" if line else label).ljust(_LABEL), "dim"), (part, "")]

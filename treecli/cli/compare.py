@@ -1,0 +1,181 @@
+"""`treecli compare`."""
+
+from dataclasses import replace
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from treecli.cli.reading import reading_options
+from treecli.cli.saving import print_json, print_report, saving_options
+from treecli.cli.training_options import LEARNING, training_options
+from treecli.errors import UsageError
+from treecli.model.options import TrainOptions
+
+if TYPE_CHECKING:
+    from treecli.data.options import ReadOptions, Roles
+
+_EXAMPLES = """\b
+Examples:
+  treecli compare penguins.csv
+  treecli compare penguins.csv --models tree,sum,forest -o chosen.joblib
+  treecli compare penguins.csv --models tree --vary max-depth=1,2,4,8
+  treecli compare penguins.csv --models tree,bagging --bias-variance
+"""
+
+# How `--vary` reads the values of each option.
+_VARIABLE: dict[str, dict[str, Any]] = {
+    **{flags[2:].split("/")[0]: settings for flags, settings in LEARNING.items()},
+    "early-stopping": {"type": bool},
+    "k": {"type": click.IntRange(1)},
+    "C": {"type": click.FloatRange(0, inf, min_open=True, max_open=True)},
+}
+_FIXED = {
+    "model": "list them in --models",
+    "cv": "all models share the same folds",
+    "cost": "costs are how the models are judged",
+}
+
+
+def _grid(context: click.Context, _option: Any, texts: tuple[str, ...]) -> dict[str, list[Any]]:
+    grid: dict[str, list[Any]] = {}
+    for text in texts:
+        name, _, listed = text.partition("=")
+        name = name.strip().lstrip("-").replace("_", "-").lower()
+        name = "C" if name == "c" else name
+        if name in _FIXED:
+            raise click.BadParameter(f"{name} cannot vary: {_FIXED[name]}")
+        if name not in _VARIABLE:
+            known = ", ".join(option for option in _VARIABLE if option not in _FIXED)
+            raise click.BadParameter(f"'{name}' is not one of {known}")
+        if not (words := _words(listed)):
+            raise click.BadParameter(f"'{text}' lists no values; write {name}=A,B,C")
+        values = grid.setdefault(name.replace("-", "_"), [])
+        for word in words:
+            value = _value(context, name, word)
+            # To --max-features, 1 is a count and 1.0 a share.
+            if repr(value) not in map(repr, values):
+                values.append(value)
+    return grid
+
+
+def _value(context: click.Context, name: str, word: str) -> Any:
+    settings = _VARIABLE[name]
+    if word.lower() == "default" or (word.lower() == "none" and name != "prune"):
+        return None
+    if word.lower() == "nan":
+        raise click.BadParameter(f"{name} cannot be {word}")
+    if "callback" in settings:
+        return settings["callback"](context, None, (word,) if settings.get("multiple") else word)
+    return click.types.convert_type(settings["type"])(word, None, context)
+
+
+def _words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("data", nargs=-1, required=True, type=click.Path(allow_dash=True))
+@click.option(
+    "--models",
+    metavar="A,B",
+    multiple=True,
+    help="Any of baseline, tree, id3, c45, sum, bagging, forest, adaboost and boost; and with "
+    "treecli[compare], knn, svm-linear, svm-rbf and mlp.  "
+    "[default: baseline, tree, c45 for classes, sum, forest, boost]",
+)
+@click.option(
+    "--vary",
+    "grid",
+    metavar="OPTION=V1,V2",
+    multiple=True,
+    callback=_grid,
+    help="Try each value of a training option, or of k or C for knn and the SVMs. Repeatable.",
+)
+@click.option(
+    "--bias-variance", is_flag=True, help="Split each error into bias and variance, by refitting."
+)
+@click.option(
+    "--pca",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Add each model on the first N principal components.",
+)
+@training_options
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(allow_dash=True),
+    metavar="MODEL",
+    help="Save the recommended model, refitted on all rows.",
+)
+@click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Threads to use.  [default: every core]"
+)
+@saving_options
+@reading_options
+def compare(
+    data: tuple[str, ...],
+    models: tuple[str, ...],
+    grid: dict[str, list[Any]],
+    bias_variance: bool,
+    pca: int | None,
+    roles: "Roles",
+    options: TrainOptions,
+    reading: "ReadOptions",
+    output: str | None,
+    jobs: int | None,
+    as_json: bool,
+    quiet: bool,
+    force: bool,
+) -> None:
+    """Cross-validate several models on the same folds, and recommend one.
+
+    The recommendation is the most readable model within one standard error of the best. A
+    training option goes to each model that takes it.
+    """
+    from treecli.model.compare.entries import DEFAULT_MODELS, list_entries
+    from treecli.model.defaults import implied_task
+
+    named = [word.lower().replace("c4.5", "c45") for word in _words(",".join(models))]
+    if options.model != "tree":
+        raise UsageError(f"compare takes a list: use --models {options.model}")
+    if options.cv == 0:
+        raise UsageError("compare needs cross-validation: give --cv 2 or more")
+    entries, notes = list_entries(named or DEFAULT_MODELS, options, grid, pca)
+    if output and not any(entry.can_be_saved for entry in entries):
+        raise UsageError("yardsticks are compared, never saved: add a tree model, or drop -o")
+    for entry in entries:
+        implying = TrainOptions(criterion=entry.options.criterion, loss=entry.options.loss)
+        roles = replace(roles, task=implied_task(implying, roles.task))
+
+    from treecli.cli.progress import ProgressBar
+    from treecli.data.training import read_training
+    from treecli.model.compare import comparison
+    from treecli.model.fit import fit
+    from treecli.model.storage import check_model_output, save_model
+    from treecli.render.comparison import comparison_lines, comparison_record
+    from treecli.render.report import Saved
+
+    if output:
+        check_model_output(output, force=force, inputs=data)
+    saved = None
+    with ProgressBar("Reading", hidden=quiet) as progress:
+        table = read_training(data, reading, roles)
+        if not named and not table.schema.classes:
+            usual = [model for model in DEFAULT_MODELS if model != "c45"]
+            entries, notes = list_entries(usual, options, grid, pca)
+        progress(0.0, "Comparing")
+        found = comparison.compare(
+            table, entries, options, bias_variance=bias_variance, jobs=jobs, progress=progress
+        )
+        if output:
+            progress(0.0, "Refitting")
+            model = fit(table, found.recommended.entry.options, jobs, progress)
+    if output:
+        saved = Saved(output, save_model(model, output, force=force))
+    found = replace(found, notes=(*found.notes, *notes))
+    if as_json:
+        print_json(comparison_record(found, saved), output)
+    elif not quiet:
+        print_report(lambda cells, _: comparison_lines(found, saved, cells), output)
