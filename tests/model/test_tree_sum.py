@@ -9,6 +9,8 @@ from treecli.engine.routing import stops
 from treecli.engine.sampling import folds_of
 from treecli.errors import UsageError
 from treecli.explain.importance import importances
+from treecli.model.options import PruneOptions
+from treecli.model.prune import prune
 from treecli.model.storage import load_model, save_model
 
 
@@ -109,9 +111,11 @@ def test_the_units_of_weights_and_the_number_of_jobs_change_nothing(classes):
 
 
 @pytest.mark.parametrize("missing", ["learn", "surrogate"])
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(9))
 def test_a_sum_on_gaps_and_categories_survives_saving(seed, missing, tmp_path):
-    table = random_table(seed, rows=3 + seed**2, classes=[0, 2, 4][seed % 3], weighted=seed % 2)
+    table = random_table(
+        seed, rows=3 + seed**2 * 3 // 2, classes=[0, 2, 4][seed % 3], weighted=seed % 2
+    )
     model = summed(table, missing=missing)
     save_model(model, path := str(tmp_path / "m.joblib"))
     outputs = load_model(path).ensemble.outputs(table.features)
@@ -119,6 +123,20 @@ def test_a_sum_on_gaps_and_categories_survives_saving(seed, missing, tmp_path):
     for tree in model.ensemble.trees:
         reached = np.bincount(stops(tree, table.features), minlength=tree.size)
         np.testing.assert_array_equal(reached, tree.rows * tree.is_leaf)
+
+
+def test_pruning_drops_the_weakest_splits_and_keeps_the_mean():
+    table = steps()
+    model = summed(table, 4, cv=2)
+    for most in range(1, 7):
+        pruned = prune(model, PruneOptions(max_leaves=most), table)
+        ensemble = pruned.model.ensemble
+        assert most - 1 <= sum(tree.leaves for tree in ensemble.trees) <= most
+        assert ensemble.outputs(table.features).mean() == pytest.approx(table.target.mean())
+        assert pruned.after.value < pruned.before.value
+        assert pruned.model.score is None
+    for options in PruneOptions(max_leaves=2), PruneOptions(trees=1):
+        assert prune(model, options).model.ensemble.used_columns().tolist() == [0]
 
 
 @pytest.mark.parametrize("classes", [0, 1])

@@ -20,6 +20,7 @@ from treecli.engine.held_out import (
 from treecli.engine.pessimistic import prune_and_raise, prune_pessimistically
 from treecli.engine.routing import route, row_batches
 from treecli.engine.sampling import folds_of
+from treecli.engine.sum_pruning import drop_weakest_splits, with_trees
 from treecli.engine.tree import Tree
 from treecli.errors import TreecliError, UsageError
 from treecli.model.ensemble_defaults import LEARNERS_OF
@@ -30,7 +31,7 @@ from treecli.model.problem import layout_of, rules_of
 from treecli.model.prune_defaults import chosen_method
 from treecli.model.pruning_table import measured_table, row_with, unmeasured_table
 from treecli.model.results import PruningTable, Score
-from treecli.model.scores import score_at
+from treecli.model.scores import score_at, score_of
 from treecli.model.weighting import targets_of
 
 # DATA is dealt into groups, as if they were folds, to measure how its rows scatter.
@@ -57,6 +58,8 @@ class Pruned:
 
 
 def require_single_tree(model: Model) -> None:
+    if model.options.model == "sum":
+        raise UsageError("a sum of trees is pruned with --max-leaves N or --trees N")
     if model.options.model != "tree" or model.ensemble.link != "identity":
         raise UsageError("this model is not a single tree; --trees N shortens an ensemble")
 
@@ -73,6 +76,8 @@ def _check_single_tree(model: Model, options: PruneOptions) -> None:
 
 def prune(model: Model, options: PruneOptions, data: Table | None = None) -> Pruned:
     method = chosen_method(options, data is not None)
+    if model.options.model == "sum" and (options.trees or options.max_leaves):
+        return _smaller_sum(model, options, data)
     if options.trees:
         return _first_rounds(model, options.trees)
     _check_single_tree(model, options)
@@ -88,6 +93,28 @@ def sizes_of(model: Model, options: PruneOptions, data: Table | None = None) -> 
     """The model as it is, with the table that `prune` would choose a size from."""
     _check_single_tree(model, options)
     return _Pruner(model, options, data).unpruned() if data is None else prune(model, options, data)
+
+
+def _smaller_sum(model: Model, options: PruneOptions, data: Table | None) -> Pruned:
+    old = model.ensemble
+    if options.max_leaves:
+        ensemble = drop_weakest_splits(old, options.max_leaves)
+    else:
+        ensemble = with_trees(old, list(old.trees[: options.trees]))
+    before, after = model.score, None
+    if data:
+        targets = targets_of(data, model.class_weights)
+        before, after = (
+            score_of(x.outputs(data.features), targets, model.costs, "the given rows")
+            for x in (old, ensemble)
+        )
+    splits = sum(tree.leaves - 1 for tree in ensemble.trees)
+    if splits == sum(tree.leaves - 1 for tree in old.trees):
+        return Pruned(model, before, before, None, ("Nothing was pruned.",))
+    smaller = replace(model.options, max_splits=splits, select=None)
+    note = f"The other splits keep their values. Training with --max-splits {splits} refits them."
+    model = replace(model, ensemble=ensemble, options=smaller, score=None, notes=())
+    return Pruned(model, before, after, None, (note,))
 
 
 def _first_rounds(model: Model, rounds: int) -> Pruned:
