@@ -82,7 +82,7 @@ class Bins:
         slots.take(codes, out=self.by_column[column])
 
     def _fill_numbers(self, column: int, cells: Floats, sample: Floats, most: int) -> bool:
-        """False if the bins were meant to hold one value each, and do not."""
+        """False if the sample had no value, or few values and not all of the column's."""
         known = np.sort(sample)
         known = known[: known.searchsorted(np.nan)]
         firsts = np.flatnonzero(np.concatenate([[len(known) > 0], known[1:] != known[:-1]]))
@@ -95,8 +95,10 @@ class Bins:
         self.edges[column, : len(starts)] = between(known[starts - 1], known[starts], steps)
         self.counts[column] = count = len(starts) + 1
         out = self.by_column[column]
-        is_exact = bin_numbers(cells, self.edges[column], self.values[column], count, out)
-        return is_exact or not is_lossless
+        return (
+            bin_numbers(cells, self.edges[column], self.values[column], count, out)
+            and len(known) > 0
+        )
 
     def thresholds(self, columns: Ints, low: Ints, high: Ints) -> Floats:
         thresholds = self.edges[columns, low]

@@ -4,14 +4,14 @@
 import cython
 import numpy as np
 from cython import Py_ssize_t, p_double, p_uchar
-from cython.cimports.libc.math import isnan
+from cython.cimports.libc.math import fabs, isnan
 from cython.cimports.treecli.engine.kernels.memory import address
 
 
 def bin_numbers(column: object, edges: object, values: object, missing: int, out: object) -> bool:
     """Count, for each cell, the `edges` below it; there are 256, padded with infinity.
 
-    Returns whether every cell is exactly the value that `values` gives for its bin.
+    Returns False if `values` gives one for each bin, and some cell is not its bin's value.
     """
     cells = cython.cast(p_double, address(column, np.float64))
     edge = cython.cast(p_double, address(edges, np.float64))
@@ -21,21 +21,20 @@ def bin_numbers(column: object, edges: object, values: object, missing: int, out
     missing_bin: Py_ssize_t = missing
     inexact: cython.int = 0
     places = cython.declare(Py_ssize_t[8])
+    eight = cython.declare(cython.double[8])
     with cython.nogil:
         # Eight searches run in step, so that none waits for its own last comparison.
         for first in range(0, count, 8):
-            width = min(8, count - first)
             for i in range(8):
-                places[i] = 0
-            step: Py_ssize_t = 128
-            while step:
-                for i in range(width):
-                    places[i] += step * (edge[places[i] + step - 1] < cells[first + i])
-                step >>= 1
-            for i in range(width):
-                absent: cython.int = isnan(cells[first + i]) != 0
-                bins[first + i] = missing_bin if absent else places[i]
-                inexact |= (value[places[i]] != cells[first + i]) & (1 - absent)
+                places[i], eight[i] = 0, cells[min(first + i, count - 1)]
+            for level in range(8):
+                for i in range(8):
+                    above: Py_ssize_t = eight[i] > edge[places[i] + (128 >> level) - 1]
+                    places[i] += above << (7 - level)
+            for i in range(min(8, count - first)):
+                bins[first + i] = missing_bin if isnan(eight[i]) else places[i]
+        for row in range(0 if isnan(value[0]) else count):
+            inexact |= fabs(value[bins[row]] - cells[row]) > 0
     return not inexact
 
 

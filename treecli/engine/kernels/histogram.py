@@ -10,10 +10,9 @@ import cython
 import numpy as np
 from cython import Py_ssize_t, double, p_double, p_int, p_uchar, p_void, pointer, ulonglong
 from cython.cimports.libc.math import fabs
-from cython.cimports.libc.stdlib import free
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.treecli.engine.kernels.categories import RARE_GROUP, split_categories
-from cython.cimports.treecli.engine.kernels.memory import address, allocate
+from cython.cimports.treecli.engine.kernels.memory import address
 from cython.cimports.treecli.engine.kernels.nodes import (
     ROWS,
     SUMS,
@@ -22,15 +21,17 @@ from cython.cimports.treecli.engine.kernels.nodes import (
     Entry,
     Node,
     Split,
+    Tally,
 )
 from cython.cimports.treecli.engine.kernels.processor import lowest_bit
 from cython.cimports.treecli.engine.kernels.scans import (
     Scanner,
     add_cases,
+    set_stats,
     split_numbers,
 )
 from cython.cimports.treecli.engine.kernels.search import SEARCH_STAGE, Search
-from cython.cimports.treecli.engine.kernels.tallies import SLOTS, Tallier, Tally
+from cython.cimports.treecli.engine.kernels.tallies import SLOTS, Tallier
 
 SIFT_STAGE = cython.declare(cython.int, 1)
 JOIN_STAGE = cython.declare(cython.int, 2)
@@ -160,7 +161,7 @@ class HistogramSearch(Search):
         root.rider_count = self.rows - self.count
         if not self.keeps_histograms or root.count < FEWEST_ROWS_TO_KEEP:
             return self.summarise(root, cython.NULL, 0)
-        root.store = allocate(self.tallier.stride * SLOTS * cython.sizeof(Tally))
+        self.tallier.lend(cython.address(root.store))
         histogram = cython.cast(pointer[Tally], root.store)
         self.tallier.build(self.order, root.count, histogram, cython.NULL, 0)
         whole = Tally(0, 0)
@@ -180,9 +181,7 @@ class HistogramSearch(Search):
     @cython.nogil
     @cython.exceptval(-1, check=True)
     def release(self, node: pointer[Node]) -> cython.int:
-        free(node.store)
-        node.store = cython.NULL
-        return 0
+        return self.tallier.take_back(cython.address(node.store)) if node.store else 0
 
     @cython.cfunc
     @cython.nogil
@@ -202,7 +201,7 @@ class HistogramSearch(Search):
             for k in range(SUMS, self.width):
                 stats[WEIGHT] += stats[k]
         elif known:
-            self.tallier.to_stats(known[0], stats)
+            set_stats(known[0], self.tallier.units, stats)
         else:
             values, ordered, whole = (
                 self.tallier.values,
@@ -212,7 +211,7 @@ class HistogramSearch(Search):
             for i in range(node.count):
                 ordered[i] = value = values[rows[i]]
                 whole = Tally(whole.total + value.total, whole.counts + value.counts)
-            self.tallier.to_stats(whole, stats)
+            set_stats(whole, self.tallier.units, stats)
         if self.gradients:
             node.pure = stats[WEIGHT] <= 0
             node.impurity = (
@@ -332,7 +331,7 @@ class HistogramSearch(Search):
         if not node.store or large.count < FEWEST_ROWS_TO_KEEP:
             return 0
         large.store, node.store = node.store, cython.NULL
-        small.store = allocate(self.tallier.stride * SLOTS * cython.sizeof(Tally))
+        self.tallier.lend(cython.address(small.store))
         self.tallier.build(
             self.order + small.start,
             small.count,
@@ -345,14 +344,14 @@ class HistogramSearch(Search):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1, check=True)
-    def group_sums(self, node: pointer[Node], column: cython.int, worker: cython.int) -> cython.int:
-        """Make a group of each slot that has rows, and count the groups."""
+    def search_sums(
+        self, node: pointer[Node], column: cython.int, split: pointer[Split], worker: cython.int
+    ) -> cython.int:
         scanner, bins = self.scanners + worker, self.bin_counts[column]
-        codes, tallies = scanner.codes, self.spaces[worker].tallies
-        count: cython.int = 0
+        slots, tallies = scanner.codes, self.spaces[worker].tallies
         cells = self.by_column + column * self.rows
         rows, values = self.order + node.start, self.ordered_tallies + node.start
-        is_few: cython.bint = not node.store and node.count < FEWEST_ROWS_TO_FILL
+        is_few: cython.bint = not node.store and node.count < min(FEWEST_ROWS_TO_FILL, 2 * bins)
         filled = cython.declare(ulonglong[4], [0, 0, 0, 0])
         if node.store:
             tallies = cython.cast(pointer[Tally], node.store) + column * SLOTS
@@ -362,22 +361,44 @@ class HistogramSearch(Search):
             tally[0] = Tally(tally.total + value.total, tally.counts + value.counts)
             if is_few:
                 filled[slot >> 6] |= cython.cast(ulonglong, 1) << (slot & 63)
-        if is_few:
-            count = list_bits(filled, codes)
-        for place in range(0 if is_few else bins + 1):
-            codes[count] = place
-            count += tallies[place].counts != 0
-        total_unit, weight_unit = self.tallier.total_unit, self.tallier.weight_unit
-        mask, shift = self.tallier.count_mask, self.tallier.weight_shift
-        centre = node.centre - self.origin
-        for g in range(count):
-            value, group = tallies[codes[g]], scanner.groups + 3 * g
-            weight = (value.counts >> shift) * weight_unit
-            group[ROWS], group[WEIGHT] = value.counts & mask, weight
-            group[SUMS] = value.total * total_unit - centre * weight
-        for g in range(0 if node.store else count):
-            tallies[codes[g]] = Tally(0, 0)
-        return count
+        count: cython.int = list_bits(filled, slots) if is_few else bins + 1
+        scanner.tallies, scanner.slots = tallies, slots if is_few else cython.NULL
+        scanner.units, scanner.missing_tally = self.tallier.units, tallies[bins]
+        scanner.units.centre = node.centre - self.origin
+        set_stats(tallies[bins], scanner.units, scanner.missing)
+        if self.category_counts[column]:
+            groups = 0
+            for place in range(bins):
+                if tallies[place].counts:
+                    set_stats(tallies[place], scanner.units, scanner.groups + 3 * groups)
+                    scanner.codes[groups], groups = place, groups + 1
+            self.search_categories(scanner, groups, split)
+            is_few = False
+        elif count > 1:
+            known = count if is_few and slots[count - 1] != bins else count - 1
+            low = split_numbers(scanner, cython.NULL, cython.NULL, known, split)
+            high = low + 1
+            while split.branches and not is_few and not tallies[high].counts:
+                high += 1
+            if split.branches:
+                self.place_cut(
+                    split, slots[low] if is_few else low, slots[high] if is_few else high
+                )
+        for i in range(count if is_few else 0):
+            tallies[slots[i]] = Tally(0, 0)
+        if not is_few and not node.store:
+            memset(tallies, 0, (bins + 1) * cython.sizeof(Tally))
+        return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def search_categories(
+        self, scanner: pointer[Scanner], count: cython.int, split: pointer[Split]
+    ) -> cython.int:
+        if count and scanner.codes[count - 1] == self.shared_bins[split.column]:
+            scanner.codes[count - 1] = RARE_GROUP
+        return split_categories(scanner, count, self.crowded[split.column], split)
 
     @cython.cfunc
     @cython.nogil
@@ -385,7 +406,7 @@ class HistogramSearch(Search):
     def group_classes(
         self, node: pointer[Node], column: cython.int, worker: cython.int
     ) -> cython.int:
-        """As `group_sums`, for class weights."""
+        """Make a group of class weights for each slot that has rows, and count the groups."""
         scanner, slots, width = self.scanners + worker, self.spaces[worker].stats, self.width
         cells = self.by_column + column * self.rows
         rows, labels = self.order + node.start, self.ordered.label + node.start
@@ -443,11 +464,10 @@ class HistogramSearch(Search):
         scanner: pointer[Scanner] = self.scanner_at(node, worker)
         bins, is_category = self.bin_counts[column], self.category_counts[column]
         if self.tallier is not None:
-            count = self.group_sums(node, column, worker)
-        elif is_category or node.count > min(MOST_ROWS_TO_SORT, 2 * bins):
-            count = self.group_classes(node, column, worker)
-        else:
+            return self.search_sums(node, column, split, worker)
+        if not is_category and node.count <= min(MOST_ROWS_TO_SORT, 2 * bins):
             return self.search_few_rows(node, column, split, worker)
+        count = self.group_classes(node, column, worker)
         if count < 2:
             return 0
         has_missing: cython.int = scanner.codes[count - 1] == bins
@@ -455,9 +475,7 @@ class HistogramSearch(Search):
         for k in range(self.width):
             scanner.missing[k] = scanner.groups[count * self.width + k] if has_missing else 0.0
         if is_category:
-            if scanner.codes[count - 1] == self.shared_bins[column]:
-                scanner.codes[count - 1] = RARE_GROUP
-            return split_categories(scanner, count, self.crowded[column], split)
+            return self.search_categories(scanner, count, split)
         last = split_numbers(scanner, cython.NULL, cython.NULL, count, split)
         return self.place_cut(split, scanner.codes[last], scanner.codes[last + 1])
 

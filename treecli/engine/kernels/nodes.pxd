@@ -35,6 +35,18 @@ ctypedef struct Cases:
     int* label
     double* term  # weight * (target - the node's centre), where stats hold one sum
 
+# The sums of a row or of a bin, in whole units. `counts` holds the weight above the row count.
+ctypedef struct Tally:
+    long long total
+    long long counts
+
+ctypedef struct Units:
+    double total
+    double weight
+    double centre  # to take from the total, for each unit of weight
+    long long count_mask
+    int weight_shift
+
 ctypedef struct Split:
     int column
     int branches  # 0: the column offers no split

@@ -1,4 +1,4 @@
-from treecli.engine.kernels.nodes cimport Cases, Entry, Split
+from treecli.engine.kernels.nodes cimport Cases, Entry, Split, Tally, Units
 
 ctypedef struct Keyed:
     double key
@@ -39,6 +39,9 @@ ctypedef struct Scanner:
     double* total
     double tolerance
     double noise  # the gain that one more free parameter brings by chance
+    double least_gain  # what another column has gained already, so this one need not report less
+    Py_ssize_t choice  # the choice of a split that `least_gain` is for
+    Py_ssize_t choices_made
     # Set for each column.
     double* missing
     double* base  # the stats that the two sides share out
@@ -51,9 +54,15 @@ ctypedef struct Scanner:
     Keyed* order
     char* sides
     Mark* marks
+    # A number column's bins, where stats hold one sum: all of them, or those in `slots`.
+    Tally* tallies
+    int* slots
+    Tally missing_tally
+    Units units
     char padding[64]
 
 cdef int add_cases(Scanner* scanner, Cases* cases, Entry* entries, Py_ssize_t count, double* stats) except? -1 nogil
+cdef int set_stats(Tally tally, Units units, double* stats) except? -1 nogil
 cdef double impurity_of(Scanner* scanner, double* stats) noexcept nogil
 cdef double score_of(Scanner* scanner, double* stats) noexcept nogil
 cdef double gain_of(Scanner* scanner, double* left) noexcept nogil

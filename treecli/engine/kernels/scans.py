@@ -20,6 +20,8 @@ from cython.cimports.treecli.engine.kernels.nodes import (
     Cases,
     Entry,
     Split,
+    Tally,
+    Units,
 )
 
 # A side lighter than this share of its node is lost in the rounding of the node's sums.
@@ -145,6 +147,17 @@ def begin_column(scanner: pointer[Scanner]) -> cython.int:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def first_bar(scanner: pointer[Scanner], unsplit: double) -> double:
+    """What a cut's two scores must exceed to matter. A high bar spares mispredicted branches."""
+    if scanner.least_gain > 4 * scanner.tolerance:
+        return unsplit + scanner.least_gain - 2 * scanner.tolerance
+    return -1e308 if scanner.entropy else -1.0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def passes(side: Sums, base: Sums, l2: double, bar: double) -> cython.bint:
     """Whether the two scores exceed `bar`. Over one denominator, that takes no division."""
     left, right, rest = side.weight + l2, base.weight - side.weight + l2, base.total - side.total
@@ -213,6 +226,7 @@ def scan_in_stretches(
     cases: Cases,
     entries: pointer[Entry],
     count: Py_ssize_t,
+    bar: double,
     best: pointer[Cut],
 ) -> double:
     """First only add up each stretch; then scan those that could hold the best cut.
@@ -221,7 +235,7 @@ def scan_in_stretches(
     corners of the box that those two stay in.
     """
     base, l2, marks = sums_of(scanner.base), scanner.l2, scanner.marks
-    side, stretches, bar = sums_of(scanner.left), count // STRETCH, -1.0
+    side, stretches = sums_of(scanner.left), count // STRETCH
     for s in range(stretches):
         stretch = entries + s * STRETCH
         total, reach = 0.0, 0.0
@@ -240,7 +254,7 @@ def scan_in_stretches(
             bar = take_cut(scanner, side, (s + 1) * STRETCH - 1, best)
     marks[stretches].before = side
     # An earlier cut that ties with the best so far must still win.
-    bar -= 2 * scanner.tolerance
+    bar -= 2 * scanner.tolerance * (best.gain >= 0)
     for s in range(stretches):
         start, end, first = marks[s].before, marks[s + 1].before, s * STRETCH
         if not (entries[first] ^ entries[first + STRETCH]) >> 32:
@@ -270,30 +284,62 @@ def gather(amounts: p_double, stretch: pointer[Entry]) -> double:
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def in_units(tally: Tally, units: Units) -> Sums:
+    weight = (tally.counts >> units.weight_shift) * units.weight
+    total = tally.total * units.total - units.centre * weight
+    return Sums(tally.counts & units.count_mask, weight, total)
+
+
+@cython.cfunc
+@cython.nogil
+def set_stats(tally: Tally, units: Units, stats: p_double) -> cython.int:
+    sums = in_units(tally, units)
+    stats[ROWS], stats[WEIGHT], stats[SUMS] = sums.rows, sums.weight, sums.total
+    return 0
+
+
+@cython.cfunc
+@cython.nogil
+def scan_tallies(
+    scanner: pointer[Scanner], count: Py_ssize_t, bar: double, best: pointer[Cut]
+) -> cython.int:
+    tallies, slots, units = scanner.tallies, scanner.slots, scanner.units
+    base, l2 = sums_of(scanner.base), scanner.l2
+    left = scanner.missing_tally if scanner.left[ROWS] else Tally(0, 0)
+    for i in range(count):
+        tally = tallies[slots[i] if slots else i]
+        left = Tally(left.total + tally.total, left.counts + tally.counts)
+        side = in_units(left, units)
+        if cython.likely(not passes(side, base, l2, bar)):
+            continue
+        if tally.counts and allowed(scanner, side.rows, side.weight, scanner.min_leaf):
+            bar = take_cut(scanner, side, i, best)
+    return 0
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def scan_sums(
     scanner: pointer[Scanner], cases: pointer[Cases], entries: pointer[Entry], count: Py_ssize_t
 ) -> Cut:
-    """The best cut after one of `count` entries, or groups, added to `left`. Stats hold one sum."""
+    """The best cut after one of `count` entries, or bins, added to `left`. Stats hold one sum."""
     best = Cut(-1.0, 0, 0.0, 0)
-    side, base, l2, bar = sums_of(scanner.left), sums_of(scanner.base), scanner.l2, -1.0
+    unsplit = score_of(scanner, scanner.base)
+    bar = first_bar(scanner, unsplit)
     if not entries:
-        for i in range(count):
-            group = sums_of(scanner.groups + 3 * i)
-            side = Sums(
-                side.rows + group.rows, side.weight + group.weight, side.total + group.total
-            )
-            if cython.likely(not passes(side, base, l2, bar)):
-                continue
-            if allowed(scanner, side.rows, side.weight, scanner.min_leaf):
-                bar = take_cut(scanner, side, i, cython.address(best))
+        scan_tallies(scanner, count, bar, cython.address(best))
     elif count >= 8 * STRETCH:
-        scan_in_stretches(scanner, cases[0], entries, count, cython.address(best))
+        scan_in_stretches(scanner, cases[0], entries, count, bar, cython.address(best))
     else:
-        scan_stretch(scanner, cases[0], entries, 0, count, side, bar, cython.address(best))
+        scan_stretch(
+            scanner, cases[0], entries, 0, count, sums_of(scanner.left), bar, cython.address(best)
+        )
     if best.gain >= 0:
-        best.gain = max(best.gain - score_of(scanner, scanner.base), 0.0)
+        best.gain = max(best.gain - unsplit, 0.0)
     return best
 
 
@@ -323,7 +369,7 @@ def scan_classes(
     rows, weight, whole = rules.left[ROWS], rules.left[WEIGHT], rules.base[WEIGHT]
     unsplit = score_of(scanner, rules.base)
     best = Cut(-1.0, 0, 0.0, 0)
-    bar = -1e308
+    bar = first_bar(scanner, unsplit)
     candidates: Py_ssize_t = 0
     for i in range(count):
         case = cython.cast(cython.uint, entries[i])
@@ -422,7 +468,7 @@ def split_numbers(
     known: Py_ssize_t,
     split: pointer[Split],
 ) -> Py_ssize_t:
-    """Find the best cut of `known` sorted entries, or of that many groups if `entries` is NULL.
+    """Find the best cut of `known` sorted entries, or of that many bins if `entries` is NULL.
 
     Returns the place of the last one that goes left. The last of all means "present or missing".
     """

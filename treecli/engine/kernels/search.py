@@ -27,7 +27,9 @@ TIE = cython.declare(double, 1e-10)
 ROW_SLACK = cython.declare(double, 1e-6)
 BITS_PER_PARAMETER = cython.declare(double, 0.5 / np.log(2))
 
-Choice = cython.struct(node=pointer[Node], candidates=pointer[Split], columns=p_int)
+Choice = cython.struct(
+    node=pointer[Node], candidates=pointer[Split], columns=p_int, number=Py_ssize_t
+)
 
 _counts = np.arange(1.0, 1 << 16)
 XLOGX = np.concatenate([[0.0], _counts * np.log2(_counts)])
@@ -208,7 +210,13 @@ class Search(Job):
         split = choice.candidates + part
         memset(split, 0, cython.sizeof(Split))
         split.column = choice.columns[part]
-        return self.search_column(choice.node, split.column, split, worker)
+        scanner = self.scanners + worker
+        if scanner.choice != choice.number:
+            scanner.choice, scanner.least_gain = choice.number, 0.0
+        self.search_column(choice.node, split.column, split, worker)
+        if split.branches and not scanner.ratio and choice.node.stats[ROWS] < self.competitor_rows:
+            scanner.least_gain = max(scanner.least_gain, split.merit / scanner.gain_factor)
+        return 0
 
     @cython.cfunc
     @cython.nogil
@@ -237,7 +245,9 @@ class Search(Job):
         # A sample that offers no split is widened, a column at a time.
         while best < 0 and tried < self.columns:
             self.draw_columns(node, columns, tried, tried + count)
-            choice = Choice(node, candidates + tried, columns + tried)
+            self.scanners[worker].choices_made += 1
+            number = self.scanners[worker].choices_made * self.team.size + worker
+            choice = Choice(node, candidates + tried, columns + tried, number)
             cells = count * self.column_cells(node)
             self.team.run(self, SEARCH_STAGE, cython.address(choice), count, cells, worker)
             best = self.best_of(node, candidates + tried, count)

@@ -19,12 +19,14 @@ from cython import (
     p_void,
     pointer,
 )
+from cython.cimports.cpython.pythread import PyThread_free_lock, PyThread_release_lock
 from cython.cimports.libc.math import fabs
+from cython.cimports.libc.stdlib import free
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.treecli.engine.kernels.memory import address
-from cython.cimports.treecli.engine.kernels.nodes import ROWS, SUMS, WEIGHT
+from cython.cimports.treecli.engine.kernels.memory import address, allocate
+from cython.cimports.treecli.engine.kernels.nodes import Tally
 from cython.cimports.treecli.engine.kernels.processor import prefetch
-from cython.cimports.treecli.engine.kernels.team import Job, Team
+from cython.cimports.treecli.engine.kernels.team import Job, Team, acquire, new_lock
 
 SUMMARY_STAGE = cython.declare(cython.int, 0)
 QUANTISE_STAGE = cython.declare(cython.int, 1)
@@ -55,7 +57,7 @@ def unit_for(size: float, bits: int) -> float:
 class Tallier(Job):
     def __init__(self, bins: object, team: Team) -> None:
         """`bins.cells` is (rows, columns rounded up to a multiple of 4)."""
-        self.team = team
+        self.team, self.lock = team, new_lock(False)
         self.rows, self.stride = bins.cells.shape
         self.columns = len(bins.counts)
         self.arrays = [
@@ -72,6 +74,37 @@ class Tallier(Job):
         self.summaries = cython.cast(p_double, address(self.arrays[3], np.float64))
         self.bin_counts = cython.cast(p_int, address(self.arrays[4], np.int32))
         self.cells = cython.cast(p_uchar, address(bins.cells, np.uint8))
+
+    def __dealloc__(self) -> None:
+        while self.unused:
+            histogram, self.unused = self.unused, cython.cast(pointer[p_void], self.unused[0])
+            free(histogram)
+        if self.lock:
+            PyThread_free_lock(self.lock)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def lend(self, store: pointer[p_void]) -> cython.int:
+        """Point to room for a histogram. Reusing it spares a page fault for every column."""
+        acquire(self.lock)
+        store[0] = self.unused
+        if self.unused:
+            self.unused = cython.cast(pointer[p_void], self.unused[0])
+        PyThread_release_lock(self.lock)
+        if not store[0]:
+            store[0] = allocate(self.stride * SLOTS * cython.sizeof(Tally))
+        return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def take_back(self, store: pointer[p_void]) -> cython.int:
+        histogram, store[0] = cython.cast(pointer[p_void], store[0]), cython.NULL
+        acquire(self.lock)
+        histogram[0], self.unused = self.unused, histogram
+        PyThread_release_lock(self.lock)
+        return 0
 
     def load(self, terms: object, weights: object, seed: int, kind: str) -> None:
         """Take each row's term and weight (1 if None).
@@ -91,18 +124,21 @@ class Tallier(Job):
         largest, heaviest = self.arrays[3][:, 3:].max(axis=0).tolist()
         self.dispersion = squares / weight if weight else 0.0
         count_bits = len(terms).bit_length()
-        self.total_unit, self.total_shift = unit_for(sizes, 61), 0
+        self.units.total, self.total_shift = unit_for(sizes, 61), 0
         if weights is None:
-            self.weight_unit, self.weight_shift, self.count_mask = 1.0, 0, -1
-            self.total_unit, self.total_shift = max(self.total_unit, unit_for(largest, 39)), 12
+            self.units.weight, self.units.weight_shift, self.units.count_mask = 1.0, 0, -1
+            self.units.total, self.total_shift = max(self.units.total, unit_for(largest, 39)), 12
         else:
-            self.weight_unit = unit_for(weight, 61 - count_bits)
-            self.weight_shift, self.count_mask = count_bits, (1 << self.rows.bit_length()) - 1
+            self.units.weight = unit_for(weight, 61 - count_bits)
+            self.units.weight_shift, self.units.count_mask = (
+                count_bits,
+                (1 << self.rows.bit_length()) - 1,
+            )
         if weights is not None and kind == "bounded":
-            self.weight_unit = max(self.weight_unit, unit_for(heaviest, 11))
-            self.total_unit, self.total_shift = unit_for(largest, 16), 35
+            self.units.weight = max(self.units.weight, unit_for(heaviest, 11))
+            self.units.total, self.total_shift = unit_for(largest, 16), 35
         if kind == "shares":
-            self.total_unit = self.weight_unit
+            self.units.total = self.units.weight
         with cython.nogil:
             self.team.run(self, QUANTISE_STAGE, cython.address(load), parts, self.rows, 0)
 
@@ -126,7 +162,11 @@ class Tallier(Job):
     @cython.exceptval(-1, check=True)
     def quantise(self, subject: p_void, part: Py_ssize_t) -> cython.int:
         load, values = cython.cast(pointer[Load], subject)[0], self.values
-        per_total, per_weight, shift = 1 / self.total_unit, 1 / self.weight_unit, self.weight_shift
+        per_total, per_weight, shift = (
+            1 / self.units.total,
+            1 / self.units.weight,
+            self.units.weight_shift,
+        )
         golden = cython.cast(cython.ulonglong, 0x9E3779B97F4A7C15)
         for row in range(part * PART_ROWS, min((part + 1) * PART_ROWS, self.rows)):
             chance = cython.cast(longlong, (load.seed + row * golden) >> 56) / 256.0
@@ -139,15 +179,6 @@ class Tallier(Job):
                 weight = load.weights[row] * per_weight
                 size = cython.cast(longlong, weight)
                 values[row].counts += (size + (weight - size > chance)) << shift
-        return 0
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(-1, check=True)
-    def to_stats(self, tally: Tally, stats: p_double) -> cython.int:
-        stats[ROWS] = tally.counts & self.count_mask
-        stats[WEIGHT] = (tally.counts >> self.weight_shift) * self.weight_unit
-        stats[SUMS] = tally.total * self.total_unit
         return 0
 
     @cython.cfunc
@@ -189,7 +220,7 @@ class Tallier(Job):
             return 0
         sums = self.packed + worker * PART_COLUMNS * SLOTS
         weight_mask = (cython.cast(longlong, 1) << (self.total_shift - 12)) - 1
-        packing = Packing(self.total_shift, self.weight_shift, weight_mask)
+        packing = Packing(self.total_shift, self.units.weight_shift, weight_mask)
         runs = (end - start - 1) // PACKED_ROWS + 1
         for run in range(runs):
             first = start + (end - start) * run // runs

@@ -1,5 +1,8 @@
 from cpython.pythread cimport PyThread_type_lock
 
+cdef int acquire(PyThread_type_lock lock) except? -1 nogil
+cdef PyThread_type_lock new_lock(bint held) except? NULL
+
 cdef class Job:
     cdef int work(self, int stage, void* subject, Py_ssize_t part, int worker) except? -1 nogil
 
