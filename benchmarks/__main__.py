@@ -1,5 +1,6 @@
 """Run the cases of every module in this folder, and print one Markdown table."""
 
+import compileall
 import pkgutil
 import statistics
 import sys
@@ -53,6 +54,8 @@ def main(
     if only_list:
         print("\n".join(f"{case.name:24} {case.work}" for case in chosen))
         return
+    # An installed package has its bytecode, as the peers do.
+    compileall.compile_dir(Path(__file__).parents[1] / "treecli", quiet=1)
     print_header("work", "command", "seconds", "ratio", "target", "peak MB", "output MB", "score")
     failed = False
     for case in chosen:

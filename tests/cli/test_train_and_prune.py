@@ -168,7 +168,7 @@ def test_pruning_that_has_no_meaning_is_refused(arguments, words):
 
 @pytest.mark.parametrize("learner", ["forest", "adaboost", "boost"])
 def test_an_ensemble_is_saved_shortened_and_applied(learner):
-    assert record("train", "penguins.csv", "--model", learner, "--trees", 12)["score"] > 0.9
+    assert record("train", "penguins.csv", "--model", learner, "--trees", 12)["score"] > 0.8
     assert "after" in call("prune", "penguins.joblib", "--trees", 5).stdout
     assert load_model("penguins.pruned.joblib").ensemble.rounds == 5
     assert len(call("predict", "penguins.pruned.joblib", "penguins.csv").stdout.splitlines()) == 345

@@ -160,6 +160,14 @@ def test_boosted_stumps_on_a_rare_class_keep_a_finite_falling_loss(rate):
     assert chances[-1, 1] == pytest.approx(2 / 3, abs=0.01)
 
 
+@pytest.mark.parametrize("options", [{"model": "forest"}, {"model": "adaboost"}, PLAIN | {"cv": 3}])
+def test_the_curve_rises_to_the_reported_score(options):
+    model = fitted(smooth_table(0, 600, 3), trees=40, **options)
+    assert (model.curve.rounds[-1], model.curve.score[-1]) == (40, model.score.value)
+    assert model.curve.score[0] < model.score.value
+    assert prune(model, PruneOptions(trees=8)).after.value in model.curve.score
+
+
 def test_absolute_loss_ignores_outliers():
     table = table_of(np.arange(400) % 2, np.arange(400) % 2 * 10.0)
     table.target[:20] = 1e6

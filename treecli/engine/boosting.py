@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treecli.arrays import Flags, Floats, Ints
+from treecli.arrays import Flags, Floats, Ints, Longs
 from treecli.engine.ensemble import Ensemble, Link
 from treecli.engine.inputs import Rules, Targets
 from treecli.engine.kernels.losses import Descent
@@ -93,7 +93,7 @@ class Booster:
         lane.descent.advance(state, leaves, np.exp(steps) if self._targets.classes else steps)
         return tree
 
-    def outputs(self, rows: Ints | Flags) -> Floats:
+    def outputs(self, rows: Longs | Flags) -> Floats:
         """(rows, outputs) as the ensemble so far would predict them."""
         state = self._state[:, rows]
         if self._boosting.loss == "logistic":

@@ -70,13 +70,10 @@ def add_missing_group(scanner: pointer[Scanner], count: cython.int) -> cython.in
 @cython.cfunc
 @cython.nogil
 def pool_rare(scanner: pointer[Scanner], count: cython.int) -> cython.int:
-    """Merge the categories that are too rare to say anything about rows not yet seen.
-
-    They go where unseen ones do: to a learned side, or else the way of missing cells.
-    """
-    width, pool = scanner.width, scanner.missing
-    if scanner.missing_mode == LEARN:
-        pool = cython.cast(cython.p_double, memset(scanner.left, 0, width * 8))
+    """Merge the categories that are too rare to say anything about rows not yet seen."""
+    width, pool = scanner.width, scanner.left
+    memset(pool, 0, width * 8)
+    scanner.rare_count = 0
     kept = 0
     for g in range(count):
         group = scanner.groups + g * width
@@ -85,10 +82,12 @@ def pool_rare(scanner: pointer[Scanner], count: cython.int) -> cython.int:
             scanner.codes[kept] = scanner.codes[g]
             kept += 1
         else:
+            scanner.rare[scanner.rare_count] = scanner.codes[g]
+            scanner.rare_count += 1
             for k in range(width):
                 pool[k] += group[k]
-    if kept == count or scanner.missing_mode != LEARN:
-        return kept
+    if kept == count:
+        return count
     memcpy(scanner.groups + kept * width, pool, width * 8)
     scanner.codes[kept] = RARE_GROUP
     return kept + 1
@@ -205,16 +204,40 @@ def leaf_size_binds(scanner: pointer[Scanner], count: cython.int, gain: double) 
 
 @cython.cfunc
 @cython.nogil
+def list_rare(scanner: pointer[Scanner], split: pointer[Split], branch: cython.int) -> cython.int:
+    """Merge the pooled categories into the split's list, from the end."""
+    pairs, named, rare = split.categories, split.category_count, scanner.rare_count
+    split.category_count += rare
+    while rare:
+        place = 2 * (named + rare - 1)
+        if named and pairs[2 * named - 2] > scanner.rare[rare - 1]:
+            named -= 1
+            pairs[place], pairs[place + 1] = pairs[2 * named], pairs[2 * named + 1]
+        else:
+            rare -= 1
+            pairs[place], pairs[place + 1] = scanner.rare[rare], branch
+    return 0
+
+
+@cython.cfunc
+@cython.nogil
 def list_categories(
     scanner: pointer[Scanner], count: cython.int, split: pointer[Split], multiway: cython.bint
 ) -> cython.int:
     """Record each group's branch: its own, or the one in `sides`."""
-    split.categories = cython.cast(cython.p_int, allocate(2 * count * cython.sizeof(cython.int)))
+    lists_rare: cython.bint = (
+        scanner.missing_mode != LEARN and scanner.codes[count - 1] == RARE_GROUP
+    )
+    room = count + scanner.rare_count if lists_rare else count
+    split.categories = cython.cast(cython.p_int, allocate(2 * room * cython.sizeof(cython.int)))
     split.category_count, split.low = 0, -1
     for g in range(count):
         branch = g if multiway else scanner.sides[g]
         if scanner.codes[g] == MISSING_GROUP:
             split.missing = branch
+        elif scanner.codes[g] == RARE_GROUP and lists_rare:
+            # Unlisted, they would follow surrogates or be spread.
+            list_rare(scanner, split, branch)
         elif scanner.codes[g] == RARE_GROUP:
             split.fallback = branch
         else:

@@ -10,7 +10,6 @@ from cython import Py_ssize_t, double, p_double, p_int, pointer, uint
 from cython.cimports.libc.math import fabs
 from cython.cimports.libc.string import memcpy
 from cython.cimports.treecli.engine.kernels.categories import (
-    RARE_GROUP,
     add_missing_group,
     list_categories,
     pool_rare,
@@ -237,14 +236,13 @@ class MedianSearch(ExactSearch):
         count = add_missing_group(scanner, named)
         if count < 2:
             return 0
-        # Missing cells are group `named`, and so are rare categories unless they have a group.
-        pool: cython.int = named - (scanner.codes[named - 1] == RARE_GROUP)
+        # Missing cells are group `named`. A code with no group is in the pool, just before that.
         group_of, sizes, g = space.group_of, space.group_of + node.count, 0
         for i in range(node.count):
             code: cython.int = entries[i] >> 32
             while g < named - 1 and scanner.codes[g] < code:
                 g += 1
-            group = g if scanner.codes[g] == code else pool
+            group = g if scanner.codes[g] == code else named - 1
             group_of[cases.label[cython.cast(uint, entries[i])]] = (
                 named if code == MISSING_RANK else group
             )

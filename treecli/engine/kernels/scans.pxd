@@ -51,6 +51,8 @@ ctypedef struct Scanner:
     # Groups are the categories or bins that have rows in the node, and room for one more.
     double* groups
     int* codes
+    int* rare  # the codes that were pooled
+    int rare_count
     Keyed* order
     char* sides
     Mark* marks

@@ -93,6 +93,7 @@ class Search(Job):
             scanner.right, scanner.terms = scanner.left + width, scanner.left + 2 * width
             scanner.groups = scanner.terms + 2 * width
             scanner.codes = cython.cast(p_int, self.scratch(groups * cython.sizeof(cython.int)))
+            scanner.rare = cython.cast(p_int, self.scratch(groups * cython.sizeof(cython.int)))
             scanner.order = cython.cast(pointer[Keyed], self.scratch(groups * cython.sizeof(Keyed)))
             marks = (layout.rows // STRETCH + 2) * cython.sizeof(Mark)
             scanner.marks = cython.cast(pointer[Mark], self.scratch(marks))
