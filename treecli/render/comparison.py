@@ -9,7 +9,7 @@ from treecli.model.compare.bias_variance import REFITS
 from treecli.model.compare.comparison import Comparison
 from treecli.model.compare.entries import value_text
 from treecli.model.compare.fitting import Size
-from treecli.model.compare.standings import Standing, best_of, is_near
+from treecli.model.compare.standings import Standing, best_of, is_clearly_better, is_near
 from treecli.model.defaults import flag
 from treecli.render.plot import styled_plot
 from treecli.render.report import Saved, choice_lines, saved_lines
@@ -112,6 +112,9 @@ def recommendation(found: Comparison) -> list[str]:
             f"If a person must read the model, take {other.entry.name} ({_size_text(other.size)}); "
             f"{name} would {_gain(found, chosen, other)}."
         )
+    floor = next((x for x in standings if x.entry.model == "baseline"), None)
+    if floor and chosen.entry.model != "baseline" and not is_clearly_better(best, floor):
+        texts.append("Even the best is so near the baseline that its lead may be chance.")
     if best.cost:
         texts.append(f"Models are ranked by {_cost_name(found)}, not by accuracy.")
     if any(standing.entry.settings for standing in standings):

@@ -15,6 +15,7 @@ from treecli.model.compare.folds import Folds, Measure, run_fold
 from treecli.model.compare.standings import Standing, recommend
 from treecli.model.compare.workers import each_in_processes
 from treecli.model.options import TrainOptions
+from treecli.render.comparison import recommendation
 
 
 def compared(table, models, grid=None, pca=None, bias_variance=False, jobs=1, **options):
@@ -36,6 +37,8 @@ def test_on_shuffled_labels_no_model_beats_the_baseline_beyond_noise(classes):
     ceiling = 0.5 + 3 * (0.25 / table.rows) ** 0.5 if classes else 0.03
     assert max(standing.score.value for standing in found.standings) < ceiling
     assert by_name(found)["forest"].training_score > 0.7
+    advice = " ".join(recommendation(found))
+    assert "Recommended: baseline" in advice or "may be chance" in advice
 
 
 def test_the_decomposition_of_squared_error_finds_a_known_noise():

@@ -49,6 +49,10 @@ class Standing:
         return -self.cost.value if self.cost else self.score.value
 
     @property
+    def merit_error(self) -> float:
+        return (self.cost or self.score).standard_error
+
+    @property
     def reading_effort(self) -> tuple[int, float]:
         """Leaves that a person can read come first, then ensembles, then all that is opaque."""
         model = self.entry.model
@@ -71,7 +75,12 @@ def best_of(standings: Sequence[Standing]) -> Standing:
 
 
 def is_near(standing: Standing, best: Standing) -> bool:
-    return standing.merit >= best.merit - (best.cost or best.score).standard_error - 1e-12
+    return standing.merit >= best.merit - best.merit_error - 1e-12
+
+
+def is_clearly_better(standing: Standing, other: Standing) -> bool:
+    """By two standard errors of the gap, since the best of several is often one ahead by luck."""
+    return standing.merit - other.merit > 2 * hypot(standing.merit_error, other.merit_error)
 
 
 def recommend(standings: Sequence[Standing]) -> Standing:
