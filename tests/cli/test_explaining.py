@@ -202,3 +202,44 @@ def test_an_ensemble_shows_its_score_against_its_size(learner):
         "show many.joblib"
     )
     assert "this model" in printed("show many.joblib --format html")
+
+
+def train_on(text, options=""):
+    Path("d.csv").write_text(text.replace(" / ", "\n") + "\n")
+    return printed(f"train d.csv {options}")
+
+
+def test_a_time_of_day_is_printed_without_a_date():
+    train_on("t,y / 09:00,a / 11:00,b")
+    assert "if t <= 10:00*" in printed("rules d.joblib")
+
+
+def test_a_competing_split_says_where_its_missing_cells_went():
+    train_on("a,b,y / 1,1,p / 2,,p / 3,,p / 4,5,q / 5,6,q")
+    assert "b <= 3 or missing" in printed("show d.joblib --node 0")
+
+
+def test_a_weighted_score_is_called_so():
+    assert "Weighted accuracy" in printed("train penguins.csv --class-weight balanced")
+    assert "weighted accuracy" in printed("prune penguins.joblib --table")
+    assert "Weighted accuracy" in printed("show penguins.joblib --format html")
+
+
+def test_a_tree_that_lost_no_leaf_is_not_called_pruned():
+    assert "pruned from" not in train_on("x,y" + " / 1,a / 2,b" * 30)
+
+
+def test_the_query_never_names_a_second_column_prediction():
+    train_on("x,prediction,y / 1,a,p / 2,a,q")
+    database = sqlite3.connect(":memory:")
+    database.execute("CREATE TABLE data AS SELECT 2 AS x, 'a' AS prediction")
+    rows = database.execute(printed("rules d.joblib --format sql"))
+    assert [column[0] for column in rows.description] == ["x", "prediction", "prediction_2"]
+    assert rows.fetchall() == [(2, "a", "q")]
+    database.close()
+
+
+def test_sql_is_refused_for_names_that_the_database_takes_for_one():
+    train_on("x,X,y / 1,1,p / 1,2,q")
+    assert "letter case" in call("rules d.joblib --format sql --dialect duckdb", 1).stderr
+    call("rules d.joblib --format sql --dialect postgresql")

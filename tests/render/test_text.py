@@ -26,7 +26,7 @@ from treecli.explain.wording import Wording
 from treecli.render.json_text import model_json, rules_json
 from treecli.render.literal import printable
 from treecli.render.model_text import importance_lines, model_lines
-from treecli.render.plot import plot_lines
+from treecli.render.plot import styled_plot
 from treecli.render.rules_table import rules_csv, rules_markdown
 from treecli.render.rules_text import rule_lines
 from treecli.render.terminal import plain, print_lines
@@ -162,3 +162,7 @@ def test_a_plot_marks_its_point_and_names_its_series():
 def test_a_plot_copes_with_one_point_or_none():
     assert plot_lines({"a": ([1], [np.nan])}) == []
     assert "●" in "".join(plot_lines({"a": ([1], [5])}))
+
+
+def plot_lines(series, **look):
+    return [plain(line) for line in styled_plot(series, **look)]

@@ -2,10 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 
 from treecli.data.cells import clean, key
 from treecli.data.wording import listed, quoted
 from treecli.errors import TreecliError
+
+
+def free_names(names: Sequence[str], taken: Sequence[str]) -> list[str]:
+    """Names for new columns. One that the table already has is numbered: `prediction_2`."""
+    old = set(map(key, taken))
+    used = old | set(map(key, names))
+
+    def numbered(name: str) -> str:
+        return next(each for n in count(2) if key(each := f"{name}_{n}") not in used)
+
+    return [numbered(name) if key(name) in old else name for name in names]
 
 
 class Header:

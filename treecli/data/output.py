@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from io import BufferedIOBase
-from itertools import count
 from typing import BinaryIO
 
 import numpy as np
@@ -15,7 +14,7 @@ import pandas as pd
 from treecli.arrays import Floats, Longs
 from treecli.data.cells import key
 from treecli.data.kernels.records import splice
-from treecli.data.names import Header
+from treecli.data.names import Header, free_names
 from treecli.data.records import END, START, STOP, Block, Kind, Layout
 from treecli.data.spreadsheet import csv_cell
 from treecli.data.wording import quoted
@@ -163,14 +162,10 @@ class ScoredOutput:
         return [header.find(name, f"as {first.source} has") for name in first.names]
 
     def _rename(self, passed_on: Sequence[str]) -> None:
-        """Number each new name that the input already has: `prediction_2`."""
-        taken = set(map(key, passed_on))
-        all_taken = taken | set(map(key, self._new_names))
-        for name in self._new_names:
-            if key(name) in taken:
-                numbered = (f"{name}_{number}" for number in count(2))
-                self.renamed[name] = next(each for each in numbered if key(each) not in all_taken)
-        self._new_names = [self.renamed.get(name, name) for name in self._new_names]
+        names = free_names(self._new_names, passed_on)
+        pairs = zip(self._new_names, names, strict=True)
+        self.renamed = {name: new_name for name, new_name in pairs if name != new_name}
+        self._new_names = names
 
     def _top(self, layout: Layout, composer: Composer) -> bytes:
         is_bare = self._keep == ()

@@ -86,7 +86,13 @@ def alternative_sides(
 ) -> list[Condition]:
     """As `sides`, for a surrogate or a competitor."""
     conditions = sides(columns, alternatives.splits, test)
-    return conditions[::-1] if alternatives.flipped[test] else conditions
+    if alternatives.flipped[test]:
+        conditions.reverse()
+    if (branch := alternatives.missing.item(test)) >= 0:
+        side = conditions[branch]
+        states = {"sure": side.sure | MISSING, "possible": side.possible | MISSING}
+        conditions[branch] = side._replace(**states, met_missing=True)
+    return conditions
 
 
 class Step(NamedTuple):

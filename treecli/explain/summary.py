@@ -44,15 +44,24 @@ def size_text(model: Model) -> str:
     return f"{size}; uses {used}; trained on {counted(model.rows, 'row')}"
 
 
+def score_name(model: Model) -> str:
+    """What the stored score measures."""
+    if model.options.weight is None and model.class_weights is None:
+        return "Accuracy" if model.schema.classes else "R²"
+    return "Weighted accuracy" if model.schema.classes else "Weighted R²"
+
+
 def score_text(model: Model) -> str | None:
     score = model.score
     if score is None:
         return None
     if model.schema.classes:
-        text = f"Accuracy {percent(score.value, 1)} ± {score.standard_error * 100:.1f}"
+        text = f"{score_name(model)} {percent(score.value, 1)} ± {score.standard_error * 100:.1f}"
         text += f" by {score.method}; baseline {percent(score.baseline, 1)}"
     else:
-        text = f"R² {score.value:.3f} ± {score.standard_error:.3f} by {score.method}"
+        text = (
+            f"{score_name(model)} {score.value:.3f} ± {score.standard_error:.3f} by {score.method}"
+        )
     if score.cost is not None and score.baseline_cost is not None:
         text += f"; mean cost {score.cost:.3g}, baseline {score.baseline_cost:.3g}"
     return text

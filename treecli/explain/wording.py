@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from math import inf
 
+from treecli.data.cells import CLOCK, DAY, number_text
 from treecli.data.schema import Column
 from treecli.explain.conditions import (
     MISSING,
@@ -18,22 +19,20 @@ STAR = "*"
 STAR_NOTE = f"{STAR} also holds for a missing cell or an unseen category"
 
 _EPOCH = datetime(1970, 1, 1)
-_DAY = 86400
 _READS_AS_SYNTAX = re.compile(r'[,{}"*]|\b(and|or)\b|^(<unseen>|missing|unseen|)$')
 
 
-def exact_number(number: float) -> str:
-    return repr(number + 0.0).removesuffix(".0")
-
-
 def bound_text(column: Column, bound: float) -> str:
-    """A threshold as a number or as an ISO 8601 date."""
+    """A threshold as a number or as an ISO 8601 date or time."""
     if column.kind != "date":
-        return exact_number(bound)
+        return number_text(bound)
     moment = _EPOCH + timedelta(seconds=bound)
-    if column.step % _DAY == 0 and bound % _DAY == 0:
+    if column.date_format != CLOCK and column.step % DAY == bound % DAY == 0:
         return moment.date().isoformat()
-    return moment.isoformat(" ", "minutes" if column.step % 60 == bound % 60 == 0 else "auto")
+    precision = "minutes" if column.step % 60 == bound % 60 == 0 else "auto"
+    if column.date_format == CLOCK:
+        return moment.time().isoformat(precision)
+    return moment.isoformat(" ", precision)
 
 
 def category_text(category: str) -> str:

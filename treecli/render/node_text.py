@@ -130,6 +130,8 @@ def _competitors(
     yield from _table(header, rows, "<<>>"[: len(header)], cells)
     if with_ratio:
         text = "The best gain ratio wins, among the splits of at least average gain."
+        if not np.isnan(tests.splits.threshold[tests.at(node)]).all():
+            text += " A number's gain is less a penalty for the many cuts that were tried."
         yield from paragraph(text, cells, "dim")
     elif (np.diff(tests.score[tests.at(node)]) > 0).any():
         text = "A column of many categories ranks below its gain, since it can fit rows by chance."

@@ -11,7 +11,14 @@ from treecli.explain.curves import size_curve
 from treecli.explain.importance import importances
 from treecli.explain.outcomes import Outcomes, counted, drawable_trees, is_rule_list, percent
 from treecli.explain.rules import Rule, model_rules
-from treecli.explain.summary import captions, footnotes, scorecard_note, size_text, title
+from treecli.explain.summary import (
+    captions,
+    footnotes,
+    score_name,
+    scorecard_note,
+    size_text,
+    title,
+)
 from treecli.explain.wording import Wording
 from treecli.model.model import Model
 from treecli.render.cards import Card, cards
@@ -66,10 +73,15 @@ def _scores(model: Model) -> Iterator[str]:
         return
     if model.schema.classes:
         value = f"{percent(score.value, 1)} ± {score.standard_error * 100:.1f}"
-        tiles = [(value, f"accuracy, by {score.method}")]
+        tiles = [(value, f"{score_name(model)}, by {score.method}")]
         tiles.append((percent(score.baseline, 1), "always predicting the commonest class"))
     else:
-        tiles = [(f"{score.value:.3f} ± {score.standard_error:.3f}", f"R², by {score.method}")]
+        tiles = [
+            (
+                f"{score.value:.3f} ± {score.standard_error:.3f}",
+                f"{score_name(model)}, by {score.method}",
+            )
+        ]
         tiles.append((f"{round(score.baseline, 3) + 0.0:.3f}", "always predicting the mean"))
     if score.cost is not None and score.baseline_cost is not None:
         tiles.append((f"{score.cost:.3g}", f"mean cost, against {score.baseline_cost:.3g}"))

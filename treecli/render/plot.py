@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import pairwise
 from math import exp, isfinite, log
-from typing import Any
 
 from treecli.render.palette import class_colour
-from treecli.render.terminal import Line, plain
+from treecli.render.terminal import Line
 
 Point = tuple[float, float]
 Series = Mapping[str, tuple[Iterable[float], Iterable[float]]]
@@ -17,11 +16,6 @@ _BRAILLE = 0x2800
 _SYMBOLS = "●○×▲□+"
 _MARK = "◆"
 _MOST_SYMBOLS = 16
-
-
-def plot_lines(series: Series, **look: Any) -> list[str]:
-    """`styled_plot` without colours."""
-    return [plain(line) for line in styled_plot(series, **look)]
 
 
 def styled_plot(

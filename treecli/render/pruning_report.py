@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from treecli.explain.outcomes import percent
+from treecli.explain.summary import score_name
 from treecli.model.model import Model
 from treecli.model.prune import Pruned
 from treecli.model.results import PruningTable, Score
@@ -47,7 +48,7 @@ def pruning_lines(
 
 
 def _score_name(model: Model) -> str:
-    return "accuracy" if model.schema.classes else "R²"
+    return score_name(model).replace("Weighted", "weighted").replace("Accuracy", "accuracy")
 
 
 def _score_text(model: Model, score: float) -> str:

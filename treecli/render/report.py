@@ -92,7 +92,9 @@ def _pruning_text(model: Model) -> str:
         "pessimistic": "; pruned pessimistically",
     }.get(options.prune, "")
     if options.select and model.pruning:
-        text = f"; pruned from {model.pruning.leaves[-1]:,} leaves by cross-validation"
+        grown = model.pruning.leaves[-1]
+        text = f"; pruned from {grown:,} leaves by cross-validation"
+        text = text if grown > model.tree.leaves else ""
     return text + (f"; shrunk by {options.shrink:g}" if options.shrink else "")
 
 

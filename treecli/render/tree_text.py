@@ -2,28 +2,21 @@
 
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import TYPE_CHECKING
 
 from treecli.explain.conditions import Branches, Step
 from treecli.explain.outcomes import Outcomes, count_text, counted, percent
 from treecli.explain.summary import footnotes
 from treecli.explain.wording import Wording
-from treecli.model.model import Model
 from treecli.render.palette import ACCENT, class_colour
 from treecli.render.terminal import (
     Line,
     bar,
     paragraph,
-    print_lines,
-    room,
     table,
     text_width,
     width,
     wrap,
 )
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 _BAR = 10
 _MOST_CLASS_COLUMNS = 4
@@ -31,14 +24,6 @@ _NARROWEST_LABELS = 36
 # Longer labels push their own figures to the right, not those of every node.
 _WIDEST_PIPED_LABELS = 90
 _MOST_PIPED_GUIDES = 60
-
-
-def print_tree(
-    console: "Console", model: Model, *, tree: int = 0, max_depth: int | None = None
-) -> None:
-    """Draw a tree, or its top. `tree` counts from 0."""
-    colour = console.color_system is not None
-    print_lines(console, tree_lines(Outcomes(model, tree), max_depth, room(console), colour))
 
 
 def tree_lines(

@@ -1,11 +1,12 @@
 """One SELECT that adds a model's prediction to every row of a table."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
 
 import numpy as np
 
+from treecli.data.names import free_names
 from treecli.engine.tree import SPREAD
 from treecli.errors import TreecliError
 from treecli.explain.outcomes import Outcomes, is_rule_list, is_single_tree
@@ -29,9 +30,22 @@ _JSON_VALUES = 100
 
 def model_sql(model: Model, table: str, dialect: str, proba: bool) -> Iterator[str]:
     """The query, in pieces. A model that SQL cannot reproduce is refused before the first."""
+    if dialect != "postgresql":
+        _refuse_twin_names(model)
     query = _Query(model, dialect)
     results = query.results(proba)
     return query.pieces(".".join(map(identifier, table.split("."))), results)
+
+
+def _refuse_twin_names(model: Model) -> None:
+    """SQLite and DuckDB ignore the case of even a quoted name, and would read the wrong column."""
+    spellings = Counter(name.encode().lower() for name in model.schema.header)
+    for at in model.ensemble.used_columns().tolist():
+        if spellings[(name := model.schema.features[at].name).encode().lower()] > 1:
+            raise TreecliError(
+                f"this database cannot tell the column {name} from one whose name differs only in "
+                "letter case; rename one and train again, or use --format python"
+            )
 
 
 class _Query:
@@ -88,7 +102,7 @@ class _Query:
         else:
             outputs = self._linked(self._shared() if is_single_tree(model) else self._summed())
             values = self._decided(outputs) if model.schema.classes else outputs
-        return dict(zip(names, values, strict=False))
+        return dict(zip(free_names(names, model.schema.header), values, strict=False))
 
     def _real(self, expression: str) -> str:
         # PostgreSQL would otherwise add decimals exactly, which `predict` does not.
@@ -250,7 +264,7 @@ class _Query:
         inner = f"(\n{opening} " + ",\n".join(chain) + "\nSELECT"
         values, end = list(results.values()), f"\nFROM {self.latest}\n)"
         if len(values) == 1:
-            yield f"{inner} {values[0]}{end} AS prediction\nFROM {source};\n"
+            yield f"{inner} {values[0]}{end} AS {names[0]}\nFROM {source};\n"
         elif self.dialect.name == "postgresql":
             columns = _select_list(dict(zip(names, values, strict=True)))
             yield f"scored.*\nFROM {source} CROSS JOIN LATERAL {inner}\n{columns}{end} AS scored;\n"
