@@ -217,6 +217,8 @@ def test_a_time_of_day_is_printed_without_a_date():
 def test_a_competing_split_says_where_its_missing_cells_went():
     train_on("a,b,y / 1,1,p / 2,,p / 3,,p / 4,5,q / 5,6,q")
     assert "b <= 3 or missing" in printed("show d.joblib --node 0")
+    train_on("c,y / u,p / v,q / ,r", "--algorithm id3")
+    assert "c, into 3 branches" in printed("show d.joblib --node 0")
 
 
 def test_a_weighted_score_is_called_so():

@@ -85,10 +85,12 @@ def alternative_sides(
     columns: Sequence[Column], alternatives: Alternatives, test: int
 ) -> list[Condition]:
     """As `sides`, for a surrogate or a competitor."""
-    conditions = sides(columns, alternatives.splits, test)
+    # In a multi-way split, missing cells may have a branch of their own.
+    branch = alternatives.missing.item(test)
+    conditions = sides(columns, alternatives.splits, test, max(branch + 1, 2))
     if alternatives.flipped[test]:
         conditions.reverse()
-    if (branch := alternatives.missing.item(test)) >= 0:
+    if branch >= 0:
         side = conditions[branch]
         states = {"sure": side.sure | MISSING, "possible": side.possible | MISSING}
         conditions[branch] = side._replace(**states, met_missing=True)
