@@ -15,6 +15,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from itertools import islice
 from pathlib import Path
 
 import click
@@ -43,9 +44,15 @@ class Result:
 @click.argument("options", nargs=-1)
 @click.option("--beside", multiple=True, default=["rpart one-se"], help="A learner to show.")
 @click.option("--only", multiple=True, default=["*"], help="A set's name or pattern, or a task.")
+@click.option("--folds", default=5, show_default=True, help="Use only the first of the folds.")
 @click.option("--catboost", is_flag=True, help="Also time CatBoost's default fit, which is slow.")
 def main(
-    data: Path, options: Sequence[str], beside: Sequence[str], only: Sequence[str], catboost: bool
+    data: Path,
+    options: Sequence[str],
+    beside: Sequence[str],
+    only: Sequence[str],
+    folds: int,
+    catboost: bool,
 ) -> None:
     peers = _peer_results(data / "peer-scores.csv")
     if unknown := set(beside) - peers.keys():
@@ -56,7 +63,7 @@ def main(
     for entry in _read_rows(data / "real" / "index.csv"):
         name = Path(entry["file"]).stem
         if any(fnmatch(name, pattern) or pattern == entry["task"] for pattern in only):
-            ours[name], seconds = _cross_validate(data / "real", entry, options, catboost)
+            ours[name], seconds = _cross_validate(data / "real", entry, options, folds, catboost)
             totals += seconds
             results = [ours[name], *(peers[peer].get(name) for peer in beside)]
             print_row([name, *map(_cell, results), *seconds.round(1)])
@@ -80,14 +87,14 @@ def _peer_results(path: Path) -> dict[str, dict[str, Result]]:
 
 
 def _cross_validate(
-    real: Path, entry: dict[str, str], options: Sequence[str], catboost: bool
+    real: Path, entry: dict[str, str], options: Sequence[str], folds: int, catboost: bool
 ) -> tuple[Result, Floats]:
-    """The result on one set, and the seconds that its five trainings took, and CatBoost's."""
+    """The result on one set, and the seconds that its trainings took, and CatBoost's."""
     roles = Roles(entry["target"], entry["task"], tuple(entry["ignore"].split()))
     named = [f"--target={roles.target}", f"--task={roles.task}"]
     named += [f"--ignore={column}" for column in roles.ignore]
     scores, leaves, seconds = [], [], np.zeros(1 + catboost)
-    for training, test in _folds(real / entry["file"]):
+    for training, test in islice(_folds(real / entry["file"]), folds):
         start = time.perf_counter()
         model = train(training, *named, *options)
         seconds[0] += time.perf_counter() - start

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import binom
@@ -7,9 +9,9 @@ from tests.problems import fitted, grown, random_table, rows_of, table_of
 from treecli.engine.cost_complexity import Path
 from treecli.engine.ensemble import Ensemble
 from treecli.engine.held_out import Judge, mean_losses, path_sums, reduce_error
-from treecli.engine.inputs import Targets
+from treecli.engine.inputs import Rules, Targets
 from treecli.engine.kernels.raising import Pessimist
-from treecli.engine.pessimistic import prune_pessimistically
+from treecli.engine.pessimistic import prune_and_raise, prune_pessimistically
 from treecli.engine.sampling import folds_of, hold_out
 
 KINDS = [
@@ -115,6 +117,15 @@ def test_after_raising_each_node_describes_the_rows_that_reach_it(seed, options)
         weights = shares * (1 if table.weights is None else table.weights[rows])
         classes = np.bincount(table.target[rows].astype(int), weights, 3)
         assert tree.value[node] * tree.weight[node] == pytest.approx(classes)
+
+
+def test_nodes_keep_their_ids_where_nothing_is_raised():
+    table = table_of(np.arange(80), [0] * 9 + [1] + [0] * 20 + [1] * 25 + [2] * 25, 3)
+    tree = replace(full := grown(table), ids=full.ids * 2)
+    targets = Targets(table.target, 3)
+    pruned = prune_and_raise(tree, table.features, targets, np.zeros(1, int), Rules(), 0.25)
+    assert 1 < pruned.size < tree.size
+    assert pruned.rows.tolist() == tree.rows[pruned.ids // 2].tolist()
 
 
 def test_raising_reaches_trees_that_cutting_alone_cannot():

@@ -7,7 +7,7 @@ import numpy as np
 from treecli.arrays import Floats, Ints
 from treecli.engine.inputs import Rules, Targets
 from treecli.engine.kernels.raising import Pessimist, Raiser
-from treecli.engine.tree import Splits, Tree
+from treecli.engine.tree import Splits, Tree, spans
 
 _LEAST_ERRORS_SAVED = 0.001
 _SLACK = 0.1
@@ -84,9 +84,17 @@ def _rebuild(tree: Tree, ints: Ints, floats: Floats, unit: float) -> Tree:
     return replace(
         pruned,
         value=value,
+        ids=_old_ids(tree, pruned, source) if (new_code < 0).all() else pruned.ids,
         splits=_with_new_categories(pruned, new_code),
         competitors=pruned.competitors.renumbered(np.where(same_rows, pruned.ids, -1)),
     )
+
+
+def _old_ids(tree: Tree, pruned: Tree, source: Ints) -> Ints:
+    """The nodes' IDs from before, unless a raised subtree has changed what they would mean."""
+    splits = ~pruned.is_leaf
+    old = np.append(0, spans(tree.first_child[source[splits]], pruned.child_count[splits]))
+    return tree.ids[old] if (old[splits] == source[splits]).all() else pruned.ids
 
 
 def _with_new_categories(tree: Tree, new_code: Ints) -> Splits:

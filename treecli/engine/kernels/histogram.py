@@ -35,11 +35,13 @@ from cython.cimports.treecli.engine.kernels.tallies import SLOTS, Tallier
 
 SIFT_STAGE = cython.declare(cython.int, 1)
 JOIN_STAGE = cython.declare(cython.int, 2)
+MARK_STAGE = cython.declare(cython.int, 3)
 FEWEST_ROWS_TO_KEEP = cython.declare(Py_ssize_t, 192)
 FEWEST_ROWS_TO_FILL = cython.declare(Py_ssize_t, 160)
 MOST_ROWS_TO_SORT = cython.declare(Py_ssize_t, 512)
 MOST_SLICES = cython.declare(Py_ssize_t, 16)
 
+Marking = cython.struct(spans=p_int, leaves=Py_ssize_t, leaf_of=p_int, slices=Py_ssize_t)
 Sifting = cython.struct(
     start=Py_ssize_t,
     count=Py_ssize_t,
@@ -141,17 +143,33 @@ class HistogramSearch(Search):
         spans = np.column_stack(
             [leaves.astype(np.int32)] + [tables[name][leaves] for name in names]
         )
-        span = cython.cast(p_int, address(spans, np.int32))
-        count: Py_ssize_t = len(leaves)
+        job = Marking(cython.cast(p_int, address(spans, np.int32)), len(leaves), leaf_of, 1)
         with cython.nogil:
-            for _ in range(count):
-                leaf, order = span[0], self.order
-                for i in range(span[1], span[1] + span[2]):
-                    leaf_of[order[i]] = leaf
-                for i in range(span[3], span[3] + span[4]):
-                    leaf_of[order[i]] = leaf
-                span += 5
+            # Finding its share of each leaf only pays a worker where leaves are large.
+            job.slices = self.team.size if self.rows > 1000 * job.leaves else 1
+            self.team.run(self, MARK_STAGE, cython.address(job), job.slices, self.rows, 0)
         return result
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def mark_leaves(self, job: pointer[Marking], part: Py_ssize_t) -> cython.int:
+        """For one slice of the rows. Each span of `order` ascends."""
+        first, last = self.rows * part // job.slices, self.rows * (part + 1) // job.slices
+        for i in range(2 * job.leaves):
+            record = job.spans + 5 * (i >> 1)
+            leaf, span, leaf_of = record[0], record + 1 + 2 * (i & 1), job.leaf_of
+            rows, low, high = self.order + span[0], 0, span[1] if first else 0
+            while low < high:
+                if rows[(low + high) >> 1] < first:
+                    low = ((low + high) >> 1) + 1
+                else:
+                    high = (low + high) >> 1
+            for place in range(low, span[1]):
+                if rows[place] >= last:
+                    break
+                leaf_of[rows[place]] = leaf
+        return 0
 
     @cython.cfunc
     @cython.nogil
@@ -301,6 +319,8 @@ class HistogramSearch(Search):
     ) -> cython.int:
         if stage == SEARCH_STAGE:
             return Search.work(self, stage, subject, part, worker)
+        if stage == MARK_STAGE:
+            return self.mark_leaves(cython.cast(pointer[Marking], subject), part)
         job = cython.cast(pointer[Sifting], subject)
         first, count = 0, job.count
         if job.slices > 1:

@@ -20,7 +20,7 @@ cdef class Tallier(Job):
     cdef PyThread_type_lock lock
     cdef Units units
     cdef double dispersion
-    cdef int total_shift
+    cdef int total_shift, run_bits
 
     cdef int summarise(self, void* subject, Py_ssize_t part) except? -1 nogil
     cdef int quantise(self, void* subject, Py_ssize_t part) except? -1 nogil

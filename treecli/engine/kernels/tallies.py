@@ -20,7 +20,7 @@ from cython import (
     pointer,
 )
 from cython.cimports.cpython.pythread import PyThread_free_lock, PyThread_release_lock
-from cython.cimports.libc.math import fabs
+from cython.cimports.libc.math import copysign, fabs
 from cython.cimports.libc.stdlib import free
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.treecli.engine.kernels.memory import address, allocate
@@ -34,14 +34,15 @@ ADD_STAGE = cython.declare(cython.int, 2)
 COMBINE_STAGE = cython.declare(cython.int, 3)
 PART_ROWS = cython.declare(Py_ssize_t, 1 << 14)
 
-# Where a row's numbers are small enough, a run of up to 4,095 rows is added with all three in one
-# word: the sum, then 23 bits of weight if there are weights, then 12 bits of count.
-PACKED_ROWS = cython.declare(Py_ssize_t, 4095)
+# Where a row's numbers are small enough, a run of rows is added with all three in one word: the
+# sum, then the weight if there are weights, then the count, whose bits limit the run's length.
 FEWEST_PACKED_ROWS = cython.declare(Py_ssize_t, 768)
 PART_COLUMNS = cython.declare(Py_ssize_t, 32)
 
 # How far the sum is shifted in a packed word, and the weight in a tally's `counts`.
-Packing = cython.struct(total=cython.int, weight=cython.int, weight_mask=longlong)
+Packing = cython.struct(
+    total=cython.int, weight=cython.int, run_bits=cython.int, weight_mask=longlong
+)
 Load = cython.struct(terms=p_double, weights=p_double, seed=cython.ulonglong)
 Build = cython.struct(
     rows=p_int, count=Py_ssize_t, histogram=pointer[Tally], parent=pointer[Tally], slices=Py_ssize_t
@@ -109,7 +110,7 @@ class Tallier(Job):
     def load(self, terms: object, weights: object, seed: int, kind: str) -> None:
         """Take each row's term and weight (1 if None).
 
-        `kind` is "shares" where each term is 0 or its row's weight, "bounded" where 16 and 11 bits
+        `kind` is "shares" where each term is 0 or its row's weight, "bounded" where 13 and 8 bits
         of the largest are enough for each, and otherwise "any".
         """
         load = Load(
@@ -124,19 +125,22 @@ class Tallier(Job):
         largest, heaviest = self.arrays[3][:, 3:].max(axis=0).tolist()
         self.dispersion = squares / weight if weight else 0.0
         count_bits = len(terms).bit_length()
-        self.units.total, self.total_shift = unit_for(sizes, 61), 0
+        # A row takes at most 43 bits, so that adding its chance of rounding up is exact.
+        self.units.total, self.total_shift = max(unit_for(sizes, 61), unit_for(largest, 43)), 0
+        self.run_bits = 12
         if weights is None:
             self.units.weight, self.units.weight_shift, self.units.count_mask = 1.0, 0, -1
             self.units.total, self.total_shift = max(self.units.total, unit_for(largest, 39)), 12
         else:
-            self.units.weight = unit_for(weight, 61 - count_bits)
+            self.units.weight = max(unit_for(weight, 61 - count_bits), unit_for(heaviest, 43))
             self.units.weight_shift, self.units.count_mask = (
                 count_bits,
                 (1 << self.rows.bit_length()) - 1,
             )
         if weights is not None and kind == "bounded":
-            self.units.weight = max(self.units.weight, unit_for(heaviest, 11))
-            self.units.total, self.total_shift = unit_for(largest, 16), 35
+            self.units.weight = max(self.units.weight, unit_for(heaviest, 8))
+            self.units.total, self.total_shift = unit_for(largest, 13), 36
+            self.run_bits = 14
         if kind == "shares":
             self.units.total = self.units.weight
         with cython.nogil:
@@ -169,16 +173,12 @@ class Tallier(Job):
         )
         golden = cython.cast(cython.ulonglong, 0x9E3779B97F4A7C15)
         for row in range(part * PART_ROWS, min((part + 1) * PART_ROWS, self.rows)):
-            chance = cython.cast(longlong, (load.seed + row * golden) >> 56) / 256.0
+            chance = (cython.cast(longlong, (load.seed + row * golden) >> 56) + 0.5) / 256
             total = load.terms[row] * per_total
-            size: longlong = cython.cast(longlong, fabs(total))
-            size += fabs(total) - size > chance
-            sign: longlong = total < 0
-            values[row] = Tally((size ^ -sign) + sign, 1)
+            values[row] = Tally(cython.cast(longlong, total + copysign(chance, total)), 1)
             if load.weights:
-                weight = load.weights[row] * per_weight
-                size = cython.cast(longlong, weight)
-                values[row].counts += (size + (weight - size > chance)) << shift
+                weight = cython.cast(longlong, load.weights[row] * per_weight + chance)
+                values[row].counts += weight << shift
         return 0
 
     @cython.cfunc
@@ -219,9 +219,9 @@ class Tallier(Job):
             add_wide(cells, stride, columns, job.rows + start, end - start, self.values, histogram)
             return 0
         sums = self.packed + worker * PART_COLUMNS * SLOTS
-        weight_mask = (cython.cast(longlong, 1) << (self.total_shift - 12)) - 1
-        packing = Packing(self.total_shift, self.units.weight_shift, weight_mask)
-        runs = (end - start - 1) // PACKED_ROWS + 1
+        weight_mask = (cython.cast(longlong, 1) << (self.total_shift - self.run_bits)) - 1
+        packing = Packing(self.total_shift, self.units.weight_shift, self.run_bits, weight_mask)
+        runs = (end - start - 1) // ((1 << self.run_bits) - 1) + 1
         for run in range(runs):
             first = start + (end - start) * run // runs
             count = start + (end - start) * (run + 1) // runs - first
@@ -285,7 +285,7 @@ def add_packed(
         prefetch(values + ahead)
         row, value = cells + rows[i] * stride, values[rows[i]]
         word = cython.cast(longlong, cython.cast(cython.ulonglong, value.total) << packing.total)
-        word += ((value.counts >> packing.weight & packing.weight_mask) << 12) + 1
+        word += ((value.counts >> packing.weight & packing.weight_mask) << packing.run_bits) + 1
         for quad in range(8):
             if 4 * quad >= columns:
                 break
@@ -303,9 +303,9 @@ def unpack(
     """Move one column's packed sums into its histogram."""
     for slot in range(slots):
         word, sums[slot] = sums[slot], 0
-        weight = word >> 12 & packing.weight_mask
+        weight = word >> packing.run_bits & packing.weight_mask
         histogram[slot].total += word >> packing.total
-        histogram[slot].counts += (weight << packing.weight) + (word & 4095)
+        histogram[slot].counts += (weight << packing.weight) + (word & (1 << packing.run_bits) - 1)
 
 
 @cython.cfunc
