@@ -90,6 +90,15 @@ def test_bad_input_is_named_and_leaves_the_old_model(folder, arguments, status, 
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
+def test_an_escape_code_in_a_category_is_spelled_out_in_rules_and_reasons(folder):
+    (folder / "d.csv").write_text("c,y\n\x1b[31ma,p\n\x1b[32mb,q\n")
+    call("train", "d.csv")
+    for command in ["rules", "--format", "csv"], ["predict", "d.csv", "--bare", "--explain"]:
+        call(command[0], "d.joblib", *command[1:], "-o", "out.csv")
+        text = (folder / "out.csv").read_text()
+        assert "\\x1b[3" in text and "\x1b" not in text
+
+
 def test_a_model_passes_through_pipes():
     steps = ["train - -o - < penguins.csv", "prune - --max-leaves 2 -o -", "rules - --format json"]
     result = run("sh", "-c", " | ".join(f"treecli {step}" for step in steps))

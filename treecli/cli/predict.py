@@ -170,6 +170,7 @@ def _explaining(model: Model) -> Explain:
     import threading
 
     from treecli.explain.reasons import Explainer
+    from treecli.render.literal import printable
 
     # An explainer keeps what it has worded, so each thread has its own.
     local = threading.local()
@@ -178,6 +179,6 @@ def _explaining(model: Model) -> Explain:
         if not hasattr(local, "explainer"):
             local.explainer = Explainer(model)
         reasons = local.explainer.explain(features)
-        return reasons.index, reasons.rules, reasons.texts
+        return reasons.index, reasons.rules, list(map(printable, reasons.texts))
 
     return explain

@@ -64,7 +64,7 @@ def rules_csv(outcomes: Outcomes, rules: Sequence[Rule]) -> Iterator[str]:
     for rule in rules:
         text = " and ".join(wording.parts(rule.conditions)) or no_conditions(outcomes)
         start = [rule.outcomes.index + 1] * in_trees
-        yield _record([*start, rule.id, text, *cells(rule.outcomes, rule.node).values()])
+        yield _record([*start, rule.id, printable(text), *cells(rule.outcomes, rule.node).values()])
 
 
 def _record(cells: Sequence[object]) -> str:
