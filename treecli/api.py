@@ -11,7 +11,6 @@ from treecli.data.labelled import frame_labelled, read_labelled
 from treecli.data.options import ReadOptions, Roles
 from treecli.data.schema import Task
 from treecli.data.training import frame_training, read_training
-from treecli.engine.threads import usable_cores
 from treecli.errors import UsageError
 from treecli.keywords import refuse_unknown, take
 from treecli.model import model as stored
@@ -20,6 +19,7 @@ from treecli.model.fit import fit
 from treecli.model.options import PruneOptions, TrainOptions
 from treecli.model.prune import prune
 from treecli.model.storage import load_model, save_model
+from treecli.threads import usable_cores
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series

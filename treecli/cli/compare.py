@@ -8,7 +8,7 @@ import click
 
 from treecli.cli.reading import reading_options
 from treecli.cli.saving import print_json, print_report, saving_options
-from treecli.cli.training_options import LEARNING, training_options
+from treecli.cli.training_options import LEARNING, jobs_option, training_options
 from treecli.errors import UsageError
 from treecli.model.options import TrainOptions
 
@@ -109,9 +109,7 @@ def _words(text: str) -> list[str]:
     metavar="MODEL",
     help="Save the recommended model, refitted on all rows.",
 )
-@click.option(
-    "--jobs", type=click.IntRange(1), metavar="N", help="Threads to use.  [default: every core]"
-)
+@jobs_option
 @saving_options
 @reading_options
 def compare(

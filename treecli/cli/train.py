@@ -9,7 +9,7 @@ import click
 
 from treecli.cli.reading import reading_options
 from treecli.cli.saving import print_json, print_report, saving_options
-from treecli.cli.training_options import training_options
+from treecli.cli.training_options import jobs_option, training_options
 from treecli.files import STANDARD_STREAM, is_stream
 
 if TYPE_CHECKING:
@@ -36,9 +36,7 @@ Examples:
     help="Where to save. A model already there is kept as NAME.previous.joblib.  "
     "[default: the data file's name with .joblib, in this folder]",
 )
-@click.option(
-    "--jobs", type=click.IntRange(1), metavar="N", help="Threads to use.  [default: every core]"
-)
+@jobs_option
 @saving_options
 @reading_options
 def train(

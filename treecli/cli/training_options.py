@@ -177,6 +177,11 @@ LEARNING: dict[str, dict[str, Any]] = {
 }
 
 
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Threads to use.  [default: every core]"
+)
+
+
 def _name(flags: str) -> str:
     return flags.split("--")[1].split("/")[0].replace("-", "_")
 

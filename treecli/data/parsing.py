@@ -1,6 +1,5 @@
 """Read the cells of a block with pandas, on several threads."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,6 +16,7 @@ from treecli.data.kernels.records import gather, mark_misgrouped, mark_padded, s
 from treecli.data.layout import is_number
 from treecli.data.records import Block
 from treecli.data.texts import Cells, Texts
+from treecli.threads import usable_cores
 
 Result = TypeVar("Result")
 
@@ -161,8 +161,7 @@ def in_order(
     work: Callable[[Block], Result], blocks: Iterable[Block | None], jobs: int | None = None
 ) -> Generator[Result, None, None]:
     """`work` on each block, a few at a time. At a None, all results so far are handed over."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    threads = jobs or min(cores or 1, _MOST_THREADS)
+    threads = jobs or min(usable_cores(), _MOST_THREADS)
     # Having freed one large allocation, glibc keeps smaller ones for reuse. Otherwise each block's
     # buffers would be fetched from the system anew, which takes a third of the time.
     np.empty(31 << 20, np.uint8)

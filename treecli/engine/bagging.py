@@ -12,8 +12,8 @@ from treecli.engine.inputs import Rules, Targets
 from treecli.engine.kernels.team import Team
 from treecli.engine.planter import Columns
 from treecli.engine.sampling import BOOTSTRAP, COLUMNS, derive, draws
-from treecli.engine.threads import each_in_threads
 from treecli.engine.tree import Tree
+from treecli.threads import each_in_threads
 
 
 class Bagged(NamedTuple):

@@ -9,8 +9,8 @@ from treecli.arrays import Bytes, Floats, Ints
 from treecli.engine.inputs import Layout
 from treecli.engine.kernels.binning import bin_numbers, transpose
 from treecli.engine.sampling import BIN_EDGES, derive, hold_out
-from treecli.engine.threads import in_threads
 from treecli.engine.thresholds import between
+from treecli.threads import in_threads
 
 MOST_BINS = 255
 MOST_NAMED_CATEGORIES = MOST_BINS - 1

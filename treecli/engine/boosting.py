@@ -11,8 +11,8 @@ from treecli.engine.kernels.losses import Descent
 from treecli.engine.kernels.team import Team
 from treecli.engine.planter import Columns
 from treecli.engine.sampling import COLUMNS, SUBSAMPLE, derive, draws
-from treecli.engine.threads import in_threads
 from treecli.engine.tree import Tree
+from treecli.threads import in_threads
 
 # A Newton step on a rare class can be huge: no leaf moves the log-odds further than this.
 LARGEST_STEP = 1.0

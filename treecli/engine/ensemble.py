@@ -63,10 +63,12 @@ class Ensemble:
     @cached_property
     def _pack(self) -> Any:
         """The trees in their fastest form, if they are many and have plain two-way splits."""
+        if len(self.trees) < _FEWEST_TREES_TO_PACK:
+            return None
         from treecli.engine.kernels.packing import MOST_SLOTS, Pack
 
         columns = self.used_columns()
-        if len(self.trees) < _FEWEST_TREES_TO_PACK or not 0 < len(columns) <= MOST_SLOTS:
+        if not 0 < len(columns) <= MOST_SLOTS:
             return None
         for tree in self.trees:
             if tree.spreads or len(tree.surrogates.node) or tree.size != 2 * tree.leaves - 1:
@@ -78,7 +80,7 @@ class Ensemble:
     def outputs(self, features: Floats, jobs: int = 1) -> Floats:
         """(rows, classes) probabilities, or (rows, 1) numbers."""
         if features.shape[1] > _BLOCK_ROWS:
-            from treecli.engine.threads import in_threads
+            from treecli.threads import in_threads
 
             blocks = np.array_split(features, -(-features.shape[1] // _BLOCK_ROWS), axis=1)
             return np.concatenate(in_threads(self.outputs, blocks, jobs))

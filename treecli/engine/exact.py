@@ -13,8 +13,8 @@ from treecli.engine.kernels.team import Team
 from treecli.engine.planter import Grown, Planter
 from treecli.engine.progress import Progress, unreported
 from treecli.engine.routing import stops
-from treecli.engine.threads import in_threads
 from treecli.engine.thresholds import between
+from treecli.threads import in_threads
 
 # Below this many rows, a column is done before another thread could start on it.
 _ROWS_WORTH_THREADS = 10_000

@@ -7,9 +7,9 @@ import numpy as np
 
 from treecli.arrays import Floats
 from treecli.data.table import Table
-from treecli.engine.threads import usable_cores
 from treecli.model.metrics import number_metrics
 from treecli.model.model import Model
+from treecli.threads import usable_cores
 
 # Each column costs several scorings, so a larger table is sampled.
 MOST_ROWS = 50_000

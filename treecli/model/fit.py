@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from treecli.data.table import Table
 from treecli.engine.progress import Progress, unreported
-from treecli.engine.threads import usable_cores
 from treecli.model.advice import advice
 from treecli.model.defaults import resolve
 from treecli.model.ensembles import fit_ensemble
@@ -13,6 +12,7 @@ from treecli.model.options import TrainOptions
 from treecli.model.problem import Problem
 from treecli.model.single_tree import fit_tree
 from treecli.model.tree_sum import fit_sum
+from treecli.threads import usable_cores
 
 
 def fit(

@@ -13,13 +13,13 @@ from treecli.engine.node_values import shrunk_values
 from treecli.engine.pessimistic import prune_and_raise
 from treecli.engine.progress import Progress, divided
 from treecli.engine.sampling import folds_of, split_off
-from treecli.engine.threads import in_threads
 from treecli.engine.tree import Tree
 from treecli.model.finishing import Finish
 from treecli.model.model import Model
 from treecli.model.problem import Problem, rules_of
 from treecli.model.pruning_table import measured_table, unmeasured_table
 from treecli.model.scores import score_at
+from treecli.threads import in_threads
 
 STRENGTHS = (0.0, 1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0, 200.0, 500.0, 1000.0)
 # About this many competing splits are kept on each level of a tree, at its largest nodes.

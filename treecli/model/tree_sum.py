@@ -10,12 +10,12 @@ from treecli.engine.kernels.team import Team
 from treecli.engine.progress import Progress, divided
 from treecli.engine.refitting import Stages
 from treecli.engine.sampling import folds_of
-from treecli.engine.threads import in_threads
 from treecli.engine.tree_sum import SumGrower
 from treecli.model.model import Model
 from treecli.model.problem import Problem, rules_of
 from treecli.model.scores import held_out_loss, score_of
 from treecli.model.sum_defaults import MOST_SPLITS_SEARCHED
+from treecli.threads import in_threads
 
 # Below this many rows a fit is mostly Python, and threads only wait for each other.
 _ROWS_WORTH_THREADS = 10_000

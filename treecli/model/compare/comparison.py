@@ -9,7 +9,6 @@ from typing import Any
 from treecli.data.schema import Schema
 from treecli.data.table import Table
 from treecli.engine.progress import Progress, unreported
-from treecli.engine.threads import each_in_threads, usable_cores
 from treecli.errors import UsageError
 from treecli.model import weighting
 from treecli.model.compare.bias_variance import REFITS, decompose, run_refit
@@ -19,6 +18,7 @@ from treecli.model.compare.standings import Standing, best_of, recommend
 from treecli.model.compare.workers import each_in_processes
 from treecli.model.defaults import resolve
 from treecli.model.options import TrainOptions
+from treecli.threads import each_in_threads, usable_cores
 
 _USUAL_FOLDS = 5
 # Jobs run side by side while their copies of the table stay below this size.

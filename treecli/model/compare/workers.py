@@ -13,8 +13,8 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from treecli.engine.threads import each_in_threads
 from treecli.errors import TreecliError
+from treecli.threads import each_in_threads
 
 Result = TypeVar("Result")
 

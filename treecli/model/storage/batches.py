@@ -18,10 +18,9 @@ def map_batches(work: Callable[[Sequence[Tree]], Result], trees: Sequence[Tree])
     batches = list(_batches(trees))
     if len(batches) == 1:
         return [work(batches[0])]
-    from concurrent.futures import ThreadPoolExecutor
+    from treecli.threads import in_threads
 
-    with ThreadPoolExecutor(_THREADS) as pool:
-        return list(pool.map(work, batches))
+    return in_threads(work, batches, _THREADS)
 
 
 def _batches(trees: Sequence[Tree]) -> Iterator[Sequence[Tree]]:
