@@ -100,7 +100,7 @@ LEARNING: dict[str, dict[str, Any]] = {
     "--min-samples-split": _count("Split only nodes of at least N rows.  [default: 2]"),
     "--min-samples-leaf": _count(
         "At least N rows in each leaf.  [default: 1; 2 for c45; when --prune auto picks the size, "
-        "2 for classes and 5 for regression]"
+        "2 for classes and 5 for regression; up to 5 for a sum, 10 for boosting]"
     ),
     "--min-impurity-decrease": _amount("D", "Split only where the mean impurity falls by D."),
     "--prune": {
@@ -149,7 +149,7 @@ LEARNING: dict[str, dict[str, Any]] = {
         "metavar": "N|SHARE|sqrt|log2|all",
         "callback": _features,
         "help": "The columns drawn for each split.  [default: for a forest, sqrt for classes and "
-        "0.4 for regression]",
+        "0.4 for regression; 0.4 for boosting; else all]",
     },
     "--learning-rate": _amount("RATE", "How much of each boosted tree is added."),
     "--subsample": _amount("SHARE", "The rows drawn for each tree."),
@@ -169,7 +169,8 @@ LEARNING: dict[str, dict[str, Any]] = {
     "--cv": {
         **_count(
             "Folds of cross-validation; 0 for none.  "
-            "[default: 10; 5 over 100,000 rows, for a sum and in compare]"
+            "[default: 10; 5 over 100,000 rows, for a sum and in compare. Forests and bagging "
+            "score out of bag, boosting on its held-out rows, other ensembles on 5 folds]"
         ),
         "metavar": "K",
     },
