@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from math import exp, factorial
 from typing import NamedTuple
 
@@ -10,9 +11,10 @@ import numpy as np
 from treecli.arrays import Flags, Floats, Ints
 from treecli.engine.inputs import Rules, Targets
 from treecli.engine.kernels.team import Team
-from treecli.engine.planter import Columns
+from treecli.engine.planter import Columns, Planter
 from treecli.engine.sampling import BOOTSTRAP, COLUMNS, derive, draws
 from treecli.engine.tree import Tree
+from treecli.spread import Spread
 from treecli.threads import each_in_threads
 
 
@@ -40,14 +42,37 @@ def bag(
     seed: int,
     jobs: int,
     find_leaves: bool,
+    spread: Spread | None = None,
 ) -> Iterator[Bagged]:
     """The trees in order. They grow side by side, and each has a seed of its own."""
-    own = threading.local()
+    grow = _Grower(columns, targets, rules, share, kept, seed, find_leaves)
+    return spread(grow, range(trees)) if spread else each_in_threads(grow, range(trees), jobs)
 
-    def grow(number: int) -> Bagged:
-        if not hasattr(own, "plant"):
-            own.plant = columns.planter(rules, targets.classes, Team())
-        counts = bootstrap_counts(derive(seed, BOOTSTRAP, number), len(targets.values), share)
+
+class _PerThread(threading.local):
+    """A planter's buffers serve one thread, and are not sent to another process."""
+
+    plant: Planter | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _PerThread, ()
+
+
+@dataclass(frozen=True, eq=False)
+class _Grower:
+    columns: Columns
+    targets: Targets
+    rules: Rules
+    share: float
+    kept: Flags | None
+    seed: int
+    find_leaves: bool
+    own: _PerThread = field(default_factory=_PerThread)
+
+    def __call__(self, number: int, _threads: int = 1) -> Bagged:
+        targets, kept, seed, own = self.targets, self.kept, self.seed, self.own
+        own.plant = own.plant or self.columns.planter(self.rules, targets.classes, Team())
+        counts = bootstrap_counts(derive(seed, BOOTSTRAP, number), len(targets.values), self.share)
         if kept is not None:
             counts *= kept
         if not counts.any():
@@ -55,6 +80,4 @@ def bag(
         in_bag = counts > 0
         weights = counts if targets.weights is None else counts * targets.weights
         grown = own.plant(targets.reweighted(weights), in_bag, derive(seed, COLUMNS, number))
-        return Bagged(grown.tree, in_bag, grown.leaves() if find_leaves else None)
-
-    return each_in_threads(grow, range(trees), jobs)
+        return Bagged(grown.tree, in_bag, grown.leaves() if self.find_leaves else None)

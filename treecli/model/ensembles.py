@@ -70,6 +70,7 @@ def _bag(problem: Problem, kept: Flags | None, progress: Progress) -> Fitted:
         seed=options.seed,
         jobs=problem.jobs,
         find_leaves=is_scored,
+        spread=problem.spread,
     ):
         trees.append(tree)
         if leaves is not None:

@@ -12,14 +12,19 @@ from treecli.model.options import TrainOptions
 from treecli.model.problem import Problem
 from treecli.model.single_tree import fit_tree
 from treecli.model.tree_sum import fit_sum
+from treecli.spread import Spread
 from treecli.threads import usable_cores
 
 
 def fit(
-    table: Table, options: TrainOptions, jobs: int | None = None, progress: Progress = unreported
+    table: Table,
+    options: TrainOptions,
+    jobs: int | None = None,
+    progress: Progress = unreported,
+    spread: Spread | None = None,
 ) -> Model:
     """The model is the same for any number of `jobs`; by default every core is used."""
     options, notes = resolve(options, table.schema, table.rows)
-    problem = Problem(table, options, min(jobs or usable_cores(), 4 * usable_cores()))
+    problem = Problem(table, options, min(jobs or usable_cores(), 4 * usable_cores()), spread)
     model = {"tree": fit_tree, "sum": fit_sum}.get(options.model, fit_ensemble)(problem, progress)
     return replace(model, notes=(*table.notes, *notes, *model.notes, *advice(problem, model)))

@@ -18,6 +18,7 @@ from treecli.engine.planter import Columns
 from treecli.model import weighting
 from treecli.model.model import Model
 from treecli.model.options import TrainOptions
+from treecli.spread import Spread
 
 
 def layout_of(schema: Schema, rows: int) -> Layout:
@@ -49,6 +50,7 @@ class Problem:
     table: Table
     options: TrainOptions
     jobs: int
+    spread: Spread | None = None
 
     @cached_property
     def layout(self) -> Layout:
