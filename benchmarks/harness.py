@@ -14,8 +14,10 @@ others is reported as a multiple of its time:
 Commands run in a scratch folder of the case's own, with standard output discarded.
 """
 
+import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -38,6 +40,10 @@ class Skip(Exception):
 
 class Failure(Skip):
     """A command ended with an error."""
+
+
+class Overtime(Skip):
+    """A command was stopped at its time limit."""
 
 
 @dataclass(frozen=True)
@@ -116,12 +122,13 @@ class Bench:
             for timing in timings:
                 if not timing.failure and sum(timing.seconds) < patience:
                     try:
-                        self._time_once(timing)
+                        self.time_once(timing)
                     except Skip as reason:
                         timing.failure = str(reason)
         return timings
 
-    def _time_once(self, timing: Timing) -> None:
+    def time_once(self, timing: Timing, limit: float | None = None) -> None:
+        """Add a run to `timing`, or raise `Overtime` after `limit` seconds."""
         command = timing.command
         output = self.folder / command.output if command.output else None
         if output and output.is_dir():
@@ -131,7 +138,8 @@ class Bench:
         if not shutil.which(str(command.arguments[0])):
             raise Skip(f"{command.arguments[0]} is not installed")
         result = self.folder / "stopwatch.txt"
-        self._run([sys.executable, "-IS", str(_STOPWATCH), str(result), *_words(command)])
+        stopwatch = [sys.executable, "-IS", str(_STOPWATCH), str(result)]
+        self._run([*stopwatch, *_words(command)], limit=limit)
         seconds, peak_bytes = result.read_text().split()
         timing.seconds.append(float(seconds))
         timing.peak_bytes = max(timing.peak_bytes, int(peak_bytes))
@@ -140,19 +148,30 @@ class Bench:
         if command.score and timing.score is None:
             timing.score = command.score()
 
-    def _run(self, words: list[str], stdout: int = subprocess.DEVNULL) -> str:
-        done = subprocess.run(
+    def _run(
+        self, words: list[str], stdout: int = subprocess.DEVNULL, limit: float | None = None
+    ) -> str:
+        with subprocess.Popen(
             words,
             cwd=self.folder,
             stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=subprocess.PIPE,
             text=True,
-        )
-        if done.returncode:
-            last_line = done.stderr.strip().rpartition("\n")[2]
-            raise Failure(f"failed with status {done.returncode}: {last_line}")
-        return done.stdout
+            # A group of its own, so that a pipeline or a pool of workers can be stopped whole.
+            start_new_session=True,
+        ) as process:
+            try:
+                printed, complaints = process.communicate(timeout=limit)
+            except subprocess.TimeoutExpired:
+                raise Overtime(f"stopped after {limit:.0f} s") from None
+            finally:
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+        if process.returncode:
+            last_line = complaints.strip().rpartition("\n")[2]
+            raise Failure(f"failed with status {process.returncode}: {last_line}")
+        return printed
 
 
 def _words(command: Command) -> list[str]:

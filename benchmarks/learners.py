@@ -12,7 +12,7 @@ _TEST_ROWS = 200_000
 _WIDE_TEST_ROWS = 20_000
 
 # The script of each Python peer, and the options that pick it.
-_SCRIPTS = {
+SCRIPTS = {
     "scikit-learn": ("scikit_learn.py",),
     "oneDAL": ("scikit_learn.py", "--variant", "onedal"),
     "YDF": ("yggdrasil.py",),
@@ -62,7 +62,7 @@ class Problem:
     def _job(
         self, name: str, action: str, data: Path, *options: object, **details: object
     ) -> Command:
-        script, *variant = _SCRIPTS[name]
+        script, *variant = SCRIPTS[name]
         task = ["--regression"] if self.regression else []
         return self.bench.peer(
             name, script, action, data, name, *variant, *task, *options, **details

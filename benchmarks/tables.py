@@ -54,12 +54,12 @@ def table(shape: Shape, rows: int, *, test: bool = False) -> Path:
         step = _CHUNK_CELLS // shape.columns
         with atomic_output(str(path)) as file:
             for first in range(0, rows, step):
-                chunk = _draw(shape, min(step, rows - first), np.random.default_rng([test, first]))
+                chunk = draw(shape, min(step, rows - first), np.random.default_rng([test, first]))
                 chunk.to_csv(file, header=first == 0, index=False)
     return path
 
 
-def _draw(shape: Shape, rows: int, random: np.random.Generator) -> pd.DataFrame:
+def draw(shape: Shape, rows: int, random: np.random.Generator) -> pd.DataFrame:
     problem = np.random.default_rng(2)
     numbers = random.standard_normal((shape.numbers, rows))
     numbers[1:] = 0.92 * numbers[1:] + 0.4 * numbers[:-1]

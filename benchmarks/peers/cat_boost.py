@@ -3,12 +3,12 @@
 import catboost
 import numpy as np
 import pandas as pd
-from job import RATE, THREADS, TREES, Job, run
+from job import RATE, THREADS, Job, run
 
 
 def train(job: Job, features: pd.DataFrame, target: pd.Series) -> None:
     settings = {"thread_count": THREADS, "verbose": False, "allow_writing_files": False}
-    settings |= {"iterations": TREES, "depth": 5, "learning_rate": RATE}
+    settings |= {"iterations": job.trees, "depth": 5, "learning_rate": RATE}
     # One-hot splits are far quicker than the target statistics that it would compute.
     settings["one_hot_max_size"] = 255
     _learner(job)(**settings).fit(_pool(features, target)).save_model(job.model)

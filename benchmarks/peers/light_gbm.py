@@ -8,7 +8,7 @@ sys.modules["sklearn"] = None
 import lightgbm
 import numpy as np
 import pandas as pd
-from job import LEAVES, RATE, THREADS, TREES, Job, labels_from, run
+from job import LEAVES, RATE, THREADS, Job, labels_from, run
 
 
 def train(job: Job, features: pd.DataFrame, target: pd.Series) -> None:
@@ -19,13 +19,14 @@ def train(job: Job, features: pd.DataFrame, target: pd.Series) -> None:
     else:
         settings = {"objective": "multiclass", "num_class": target.max() + 1}
     settings |= {
-        "num_leaves": LEAVES,
+        "num_leaves": job.leaves or LEAVES,
+        "max_depth": job.depth or -1,
         "learning_rate": RATE,
         "use_quantized_grad": job.variant == "quantised",
         "num_threads": THREADS,
         "verbosity": -1,
     }
-    lightgbm.train(settings, lightgbm.Dataset(features, target), TREES).save_model(job.model)
+    lightgbm.train(settings, lightgbm.Dataset(features, target), job.trees).save_model(job.model)
 
 
 def predict(job: Job, features: pd.DataFrame) -> np.ndarray:

@@ -1,27 +1,37 @@
-"""scikit-learn's tree and forest, and with `--variant onedal` oneDAL's forest."""
+"""scikit-learn's tree, forest and AdaBoost, and with `--variant onedal` oneDAL's forest."""
+
+from typing import Any
 
 import joblib
 import numpy as np
 import pandas as pd
-from job import THREADS, TREES, Job, as_codes, run
+from job import THREADS, Job, as_codes, run
 
 
 def train(job: Job, features: pd.DataFrame, target: pd.Series) -> None:
+    joblib.dump(learner(job, job.action).fit(_cells(job, features), target), job.model)
+
+
+def learner(job: Job, name: str) -> Any:
     kind = "Regressor" if job.regression else "Classifier"
-    forest = {"n_estimators": TREES, "max_features": job.features, "n_jobs": THREADS}
-    if job.action == "tree":
+    growth = {"max_depth": job.depth, "min_samples_leaf": job.leaf, "random_state": 0}
+    if name == "tree":
         from sklearn import tree
 
-        model = getattr(tree, f"DecisionTree{kind}")(max_depth=job.depth, random_state=0)
-    elif job.variant == "onedal":
-        from sklearnex import ensemble
-
-        model = getattr(ensemble, f"RandomForest{kind}")(**forest, max_bins=255, random_state=0)
-    else:
+        growth |= {"criterion": job.criterion} if job.criterion else {}
+        return getattr(tree, f"DecisionTree{kind}")(**growth, max_leaf_nodes=job.leaves)
+    if name == "adaboost":
         from sklearn import ensemble
 
-        model = getattr(ensemble, f"RandomForest{kind}")(**forest, random_state=0)
-    joblib.dump(model.fit(_cells(job, features), target), job.model)
+        return getattr(ensemble, f"AdaBoost{kind}")(n_estimators=job.trees, random_state=0)
+    forest = {"n_estimators": job.trees, "max_features": job.features, "n_jobs": THREADS}
+    if job.variant == "onedal":
+        from sklearnex import ensemble
+
+        forest["max_bins"] = 255
+    else:
+        from sklearn import ensemble
+    return getattr(ensemble, f"RandomForest{kind}")(**growth, **forest)
 
 
 def predict(job: Job, features: pd.DataFrame) -> np.ndarray:
@@ -30,8 +40,12 @@ def predict(job: Job, features: pd.DataFrame) -> np.ndarray:
 
 def _cells(job: Job, features: pd.DataFrame) -> np.ndarray:
     cells = as_codes(features)
-    # Given a missing cell, oneDAL hands the work to scikit-learn.
-    return np.nan_to_num(cells, nan=-99) if job.variant == "onedal" else cells
+    # Given a missing cell, oneDAL hands the work to scikit-learn, and the others refuse it.
+    filled = (
+        job.variant == "onedal" or job.action == "adaboost" or job.criterion == "absolute_error"
+    )
+    return np.nan_to_num(cells, nan=-99) if filled else cells
 
 
-run(train, predict)
+if __name__ == "__main__":
+    run(train, predict)

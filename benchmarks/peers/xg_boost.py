@@ -8,7 +8,7 @@ sys.modules["sklearn"] = None
 import numpy as np
 import pandas as pd
 import xgboost
-from job import LEAVES, RATE, THREADS, TREES, Job, labels_from, run
+from job import LEAVES, RATE, THREADS, Job, labels_from, run
 
 
 def train(job: Job, features: pd.DataFrame, target: pd.Series) -> None:
@@ -25,7 +25,7 @@ def train(job: Job, features: pd.DataFrame, target: pd.Series) -> None:
     else:
         settings |= {"grow_policy": "lossguide", "max_leaves": LEAVES, "max_depth": 0, "eta": RATE}
         rows = xgboost.QuantileDMatrix(features, target, enable_categorical=True)
-        model = xgboost.train(settings, rows, TREES)
+        model = xgboost.train(settings, rows, job.trees)
     with open(job.model, "wb") as file:
         file.write(model.save_raw())
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import ydf
-from job import THREADS, TREES, Job, labels_from, run
+from job import THREADS, Job, labels_from, run
 
 ydf.verbose(0)
 
@@ -23,7 +23,7 @@ def train(job: Job, features: pd.DataFrame, target: pd.Series) -> None:
     else:
         learner = ydf.RandomForestLearner(
             **settings,
-            num_trees=TREES,
+            num_trees=job.trees,
             num_candidate_attributes=job.features,
             compute_oob_performances=False,
         )
