@@ -49,10 +49,16 @@ class Sink:
 @contextmanager
 def open_sink(path: str, encoding: str | None) -> Iterator[Sink]:
     """An atomic output, compressed if its name ends in `.gz`."""
-    with atomic_output(path) as file:
-        zipped = path.lower().endswith(".gz")
-        with gzip.GzipFile("", "wb", 1, file, mtime=0) if zipped else nullcontext(file) as stream:
-            yield Sink(stream, encoding)
+    with atomic_output(path) as file, sink_into(file, path, encoding) as sink:
+        yield sink
+
+
+@contextmanager
+def sink_into(file: BinaryIO, path: str, encoding: str | None) -> Iterator[Sink]:
+    """The sink of an open file that is going to be named `path`."""
+    zipped = path.lower().endswith(".gz")
+    with gzip.GzipFile("", "wb", 1, file, mtime=0) if zipped else nullcontext(file) as stream:
+        yield Sink(stream, encoding)
 
 
 @dataclass(frozen=True)

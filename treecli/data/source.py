@@ -29,10 +29,14 @@ class Source:
     """One input, read inside `with`. A `repeatable` one can be entered again from its start.
 
     Only a pipe needs help with that: what it sends is copied to a nameless temporary file.
+    A relative path starts from `folder`, and messages give it as it was typed.
     """
 
-    def __init__(self, path: str, encoding: str | None, *, repeatable: bool = False) -> None:
+    def __init__(
+        self, path: str, encoding: str | None, *, repeatable: bool = False, folder: str = ""
+    ) -> None:
         self.path = path
+        self._folder = folder
         self.name = "standard input" if path == "-" else path
         self.encoding = codecs.lookup(encoding or "utf-8").name
         self._repeatable = repeatable
@@ -63,7 +67,7 @@ class Source:
 
     def _open(self, stack: ExitStack) -> None:
         if self.path != "-":
-            self._raw = stack.enter_context(Path(self.path).open("rb"))  # noqa: SIM115
+            self._raw = stack.enter_context(Path(self._folder, self.path).open("rb"))  # noqa: SIM115
         elif sys.stdin is None:
             raise TreecliError("standard input is closed; name a file")
         else:

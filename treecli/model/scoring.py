@@ -92,14 +92,19 @@ class Scorer:
         self._columns = [schema.features[at] for at in self._used]
         self._encoders = column_encoders(self._columns, schema, reading)
 
-    def score(self, paths: Sequence[str], sink: Sink, rejects: Rejects | None = None) -> None:
-        """Write the inputs, scored, as one table. Without `rejects`, a bad row is an error."""
+    def score(
+        self, paths: Sequence[str], sink: Sink, rejects: Rejects | None = None, folder: str = ""
+    ) -> None:
+        """Write the inputs, scored, as one table. Without `rejects`, a bad row is an error.
+
+        Relative paths start from `folder`.
+        """
         classes = self._model.schema.classes if self._options.proba else ()
         names = ["prediction", *(f"proba_{label}" for label in classes)]
         names += ["rule", "reason"] if self._explain else []
         output = ScoredOutput(sink, names, self._options.keep)
         for path in paths:
-            with Source(path, self._reading.encoding) as source:
+            with Source(path, self._reading.encoding, folder=folder) as source:
                 self._report(source.name, self._score_input(source, output, rejects))
         for name, new_name in output.renamed.items():
             self._notify(
