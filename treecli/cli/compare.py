@@ -8,7 +8,8 @@ import click
 
 from treecli.cli.reading import reading_options
 from treecli.cli.saving import print_json, print_report, saving_options
-from treecli.cli.training_options import LEARNING, jobs_option, training_options
+from treecli.cli.training_options import LEARNING, jobs_option, scheduler_option, training_options
+from treecli.cluster import connect_if_given
 from treecli.errors import UsageError
 from treecli.model.options import TrainOptions
 
@@ -110,6 +111,7 @@ def _words(text: str) -> list[str]:
     help="Save the recommended model, refitted on all rows.",
 )
 @jobs_option
+@scheduler_option
 @saving_options
 @reading_options
 def compare(
@@ -123,6 +125,7 @@ def compare(
     reading: "ReadOptions",
     output: str | None,
     jobs: int | None,
+    scheduler: str | None,
     as_json: bool,
     quiet: bool,
     force: bool,
@@ -158,18 +161,28 @@ def compare(
     if output:
         check_model_output(output, force=force, inputs=data)
     saved = None
-    with ProgressBar("Reading", hidden=quiet) as progress:
+    with (
+        ProgressBar("Reading", hidden=quiet) as progress,
+        connect_if_given(scheduler, jobs) as workers,
+    ):
+        spread = workers.spread if workers else None
         table = read_training(data, reading, roles)
         if not named and not table.schema.classes:
             usual = [model for model in DEFAULT_MODELS if model != "c45"]
             entries, notes = list_entries(usual, options, grid, pca)
         progress(0.0, "Comparing")
         found = comparison.compare(
-            table, entries, options, bias_variance=bias_variance, jobs=jobs, progress=progress
+            table,
+            entries,
+            options,
+            bias_variance=bias_variance,
+            jobs=jobs,
+            progress=progress,
+            spread=spread,
         )
         if output:
             progress(0.0, "Refitting")
-            model = fit(table, found.recommended.entry.options, jobs, progress)
+            model = fit(table, found.recommended.entry.options, jobs, progress, spread)
     if output:
         saved = Saved(output, save_model(model, output, force=force))
     found = replace(found, notes=(*found.notes, *notes))

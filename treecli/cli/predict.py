@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from treecli.cli.reading import reading_options
+from treecli.cli.training_options import jobs_option, scheduler_option
+from treecli.cluster import connect_if_given
 from treecli.errors import TreecliError, UsageError
 from treecli.files import check_writable, is_stream, refuse_own_input
 
 if TYPE_CHECKING:
     from treecli.arrays import Floats, Longs
     from treecli.data.options import ReadOptions
+    from treecli.data.output import Rejects
     from treecli.model.model import Model
-    from treecli.model.scoring import Explain
+    from treecli.model.scoring import Explain, Scorer, ScoringOptions
 
 _EXAMPLES = """\b
 Examples:
@@ -59,9 +64,8 @@ Examples:
     type=click.Path(),
     help="Set unreadable rows aside in this file, and go on.",
 )
-@click.option(
-    "--jobs", metavar="N", type=click.IntRange(min=1), help="Threads.  [default: one a core]"
-)
+@jobs_option
+@scheduler_option
 @reading_options
 def predict(
     model_path: str,
@@ -74,6 +78,7 @@ def predict(
     max_fallback: float,
     rejects_path: str | None,
     jobs: int | None,
+    scheduler: str | None,
     reading: ReadOptions,
 ) -> None:
     """Add a prediction to each row of CSV files.
@@ -93,33 +98,81 @@ def predict(
     folder = _is_folder(output, data)
     runs = _folder_runs(output, data) if folder else {output: data}
     _check_paths([model_path, *data], list(runs), rejects_path)
+    sizes = {} if scheduler is None else _sizes_for_cluster(runs)
 
     from treecli.data.output import Rejects, open_sink
-    from treecli.model.scoring import Scorer, ScoringOptions
+    from treecli.model.scoring import ScoringOptions
     from treecli.model.storage import load_model
 
-    model = load_model(model_path)
-    options = ScoringOptions(keep if keep or bare else None, proba, max_fallback, jobs)
-    scorer = Scorer(model, reading, options, _notify, _explaining(model) if explain else None)
-    if folder:
-        Path(output).mkdir(parents=True, exist_ok=True)
+    options = ScoringOptions(keep if keep or bare else None, proba, max_fallback)
+    make_scorer = partial(_scorer, load_model(model_path), reading, options, explain)
+    scorer = make_scorer(_notify, jobs)
     failures: list[TreecliError] = []
     with ExitStack() as stack:
+        workers = stack.enter_context(connect_if_given(scheduler, jobs, len(runs)))
+        if folder:
+            Path(output).mkdir(parents=True, exist_ok=True)
         rejects = None
         if rejects_path:
             rejects = Rejects(stack.enter_context(open_sink(rejects_path, reading.encoding)))
-        for destination, paths in runs.items():
-            try:
-                with open_sink(destination, reading.encoding) as sink:
-                    scorer.score(paths, sink, rejects)
-            except TreecliError as error:
-                if len(runs) == 1:
-                    raise
-                _notify(str(error), "Error")
-                failures.append(error)
+        if workers:
+            from treecli.cluster.scoring import score_files
+
+            inputs = {destination: path for destination, (path,) in runs.items()}
+            ends = score_files(
+                workers, make_scorer, inputs, sizes, reading.encoding, _notify, rejects
+            )
+        else:
+            ends = _score_here(scorer, runs, reading.encoding, rejects)
+        for error in filter(None, stack.enter_context(closing(ends))):
+            if len(runs) == 1:
+                raise error
+            _notify(str(error), "Error")
+            failures.append(error)
     if failures:
         gravest = min(failures, key=lambda error: error.exit_status)
         raise type(gravest)(f"{len(failures)} of {len(runs)} files were not scored")
+
+
+def _scorer(
+    model: Model,
+    reading: ReadOptions,
+    options: ScoringOptions,
+    explain: bool,
+    notify: Callable[[str], None],
+    jobs: int | None,
+) -> Scorer:
+    from treecli.model.scoring import Scorer
+
+    explaining = _explaining(model) if explain else None
+    return Scorer(model, reading, replace(options, jobs=jobs), notify, explaining)
+
+
+def _score_here(
+    scorer: Scorer, runs: Mapping[str, Sequence[str]], encoding: str | None, rejects: Rejects | None
+) -> Generator[TreecliError | None, None, None]:
+    """Gives the failure of each output that has one."""
+    from treecli.data.output import open_sink
+
+    for destination, paths in runs.items():
+        try:
+            with open_sink(destination, encoding) as sink:
+                scorer.score(paths, sink, rejects)
+        except TreecliError as error:
+            yield error
+
+
+def _sizes_for_cluster(runs: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    from treecli.cluster.inputs import sizes_of
+
+    paths = [path for run in runs.values() for path in run]
+    sizes = dict(zip(paths, sizes_of(paths), strict=True))
+    if len(paths) > len(runs) or any(map(is_stream, runs)):
+        raise UsageError(
+            "on a cluster each input is scored into a file of its own: give -o FOLDER/, or drop "
+            "--scheduler"
+        )
+    return sizes
 
 
 def _notify(message: str, kind: str = "Notice") -> None:

@@ -181,6 +181,12 @@ LEARNING: dict[str, dict[str, Any]] = {
 jobs_option = click.option(
     "--jobs", type=click.IntRange(1), metavar="N", help="Threads to use.  [default: every core]"
 )
+scheduler_option = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Work on the Dask cluster at this address, or start one with 'local'. --jobs then counts "
+    "each worker's threads. Needs treecli[cluster].",
+)
 
 
 def _name(flags: str) -> str:

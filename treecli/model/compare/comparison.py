@@ -1,6 +1,6 @@
 """Run every entry on every fold."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import call
@@ -18,6 +18,7 @@ from treecli.model.compare.standings import Standing, best_of, recommend
 from treecli.model.compare.workers import each_in_processes
 from treecli.model.defaults import resolve
 from treecli.model.options import TrainOptions
+from treecli.spread import Spread
 from treecli.threads import each_in_threads, usable_cores
 
 _USUAL_FOLDS = 5
@@ -30,6 +31,9 @@ _MANY_JOBS = 200
 _MOSTLY_PYTHON = ("sum", "bagging", "forest", "adaboost", "boost", "mlp")
 # These start first, so that no core is left to finish a long job alone.
 _SLOWEST_FIRST = ("svm-rbf", "mlp", "boost", "bagging", "forest", "sum", "knn", "adaboost", "tree")
+
+_Job = tuple[Entry, int]
+"""An entry, and the number of a fold. Past the folds, the numbers are those of refits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +61,7 @@ def compare(
     bias_variance: bool = False,
     jobs: int | None = None,
     progress: Progress = unreported,
+    spread: Spread | None = None,
 ) -> Comparison:
     """`options` give the folds, and how mistakes count. The result is the same for any `jobs`."""
     _check_entries(table, entries)
@@ -66,22 +71,11 @@ def compare(
     folds = Folds(count, options.seed, class_weights, costs)
     notes = check_folds(table, folds)
 
-    jobs = min(jobs or usable_cores(), 4 * usable_cores())
     each = count + REFITS * bias_variance
-    at_once = max(min(jobs, len(entries) * each, _CELLS_IN_PARALLEL // table.features.size), 1)
-    threads = jobs // at_once
     order = sorted(range(len(entries)), key=lambda at: _quickness(entries[at]))
-    work: list[Callable[[], Any]] = []
-    for entry in map(entries.__getitem__, order):
-        work += [partial(run_fold, table, entry, folds, n, threads) for n in range(count)]
-        work += [
-            partial(run_refit, table, entry, folds.seed, n, threads) for n in range(each - count)
-        ]
-    is_long = len(work) > _MANY_JOBS or any(entry.model in _MOSTLY_PYTHON for entry in entries)
+    work = [(entries[at], number) for at in order for number in range(each)]
     standings, results = {}, []
-    for done, result in enumerate(
-        _run(work, at_once, is_long and table.features.size <= _CELLS_TO_SEND)
-    ):
+    for done, result in enumerate(_run(table, folds, work, jobs, spread)):
         progress((done + 1) / len(work), f"Fitted {done + 1:,} of {len(work):,}")
         results.append(result)
         if len(results) == each:
@@ -93,11 +87,27 @@ def compare(
     return Comparison(table.schema, table.rows, folds, listed, (*table.notes, *notes))
 
 
-def _run(work: Sequence[Callable[[], Any]], at_once: int, in_processes: bool) -> Iterator[Any]:
-    """The results in order. Each job is a call of a plain function, and can be pickled."""
-    return (
-        each_in_processes(work, at_once) if in_processes else each_in_threads(call, work, at_once)
-    )
+def _run(
+    table: Table, folds: Folds, work: Sequence[_Job], jobs: int | None, spread: Spread | None
+) -> Iterator[Any]:
+    """The results in order."""
+    run, most = partial(_run_job, table, folds), max(_CELLS_IN_PARALLEL // table.features.size, 1)
+    if spread:
+        return spread(run, work, most)
+    jobs = min(jobs or usable_cores(), 4 * usable_cores())
+    at_once = min(jobs, len(work), most)
+    calls = [partial(run, job, jobs // at_once) for job in work]
+    is_long = len(work) > _MANY_JOBS or any(entry.model in _MOSTLY_PYTHON for entry, _ in work)
+    if is_long and table.features.size <= _CELLS_TO_SEND:
+        return each_in_processes(calls, at_once)
+    return each_in_threads(call, calls, at_once)
+
+
+def _run_job(table: Table, folds: Folds, job: _Job, threads: int) -> Any:
+    entry, number = job
+    if number < folds.count:
+        return run_fold(table, entry, folds, number, threads)
+    return run_refit(table, entry, folds.seed, number - folds.count, threads)
 
 
 def _quickness(entry: Entry) -> int:

@@ -1,0 +1,103 @@
+"""What tests have workers do. A worker imports this module by name."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+
+from treecli.cluster.remote import Resident
+
+unpickled = 0
+
+
+def die(*_):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def is_at_rest():
+    """Whether nothing of any run is left in this process."""
+    frames = sys._current_frames()
+    for thread in set(frames) - {threading.get_ident()}:
+        frame = frames[thread]
+        while frame:
+            if "treecli/cluster" in frame.f_code.co_filename:
+                return False
+            frame = frame.f_back
+    gc.collect()
+    return not Resident._of_run
+
+
+def die_after_writing():
+    from treecli.data.output import Sink
+
+    write = Sink.write
+    Sink.write = lambda sink, data: (write(sink, data), die())
+
+
+def exchange(values, arrays, party, jobs, _progress):
+    """What every member saw."""
+    saw = party.gather(values[party.rank]), [party.add(each[party.rank]) for each in arrays]
+    return party.gather((party.rank, party.size, party.folder, jobs, os.getpid(), *saw))
+
+
+def steps(script, party, _jobs, _progress):
+    """Add an array of each length in the script, raise each error, and call each function."""
+    for step in script:
+        if isinstance(step, Exception):
+            raise step
+        step(party) if callable(step) else party.add(np.ones(step, np.int64))
+    return "done"
+
+
+def dawdle(_party):
+    time.sleep(0.5)
+
+
+def gather(party):
+    party.gather(None)
+
+
+def for_ever(party, _jobs, _progress):
+    Path(party.folder, f"began-{party.rank}").touch()
+    while True:
+        party.add(np.ones(3))
+        time.sleep(0.01)
+
+
+def report_until_heard(party, _jobs, progress):
+    progress(0.0, f"Rank {party.rank}")
+    progress(0.5)
+    while not any(party.gather(Path(party.folder, "heard").exists())):
+        time.sleep(0.01)
+
+
+class Counted:
+    """Work that counts how often a process has unpickled it."""
+
+    def __reduce__(self):
+        return _counted, ()
+
+    def __call__(self, piece, threads):
+        time.sleep(0.01)
+        if isinstance(piece, Exception):
+            raise piece
+        return piece, threads, os.getpid(), unpickled
+
+
+def _counted():
+    global unpickled
+    unpickled += 1
+    return Counted()
+
+
+def times_unpickled():
+    return os.getpid(), unpickled
+
+
+def add(arrays, party, _jobs, _progress):
+    party.add(arrays[party.rank])

@@ -1,0 +1,64 @@
+"""What work needs on a worker: objects that stay for a run, and a way to report how it ended."""
+
+import pickle
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+from weakref import WeakValueDictionary
+
+from treecli.errors import TreecliError
+
+
+class AbandonedError(Exception):
+    """The run has ended elsewhere: another member failed, or the client or a worker is gone."""
+
+
+class Resident:
+    """A Dask actor that the tasks in its process find by the name of their run.
+
+    Unlike a task's result, an actor is never spilled, moved or dropped. Dask frees it when the
+    client lets go of it, or dies.
+    """
+
+    _of_run: ClassVar[WeakValueDictionary[str, Any]] = WeakValueDictionary()
+
+    def __init__(self, run: str) -> None:
+        self._of_run[run] = self
+
+    @classmethod
+    def of(cls, run: str) -> Self:
+        try:
+            return cls._of_run[run]
+        except KeyError:
+            raise AbandonedError from None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A value or a failure. Dask would log a task that raises, and joblib report it out of turn."""
+
+    pickled: bytes = b""
+    failure: Exception | None = None
+
+    @classmethod
+    def of(cls, work: Callable[[], Any]) -> Self:
+        try:
+            return cls(packed(work()))
+        except ImportError as error:
+            return cls(failure=TreecliError(f"a worker's treecli is not fully installed: {error}"))
+        except Exception as error:
+            if not isinstance(error, TreecliError | OSError | MemoryError | AbandonedError):
+                error.add_note(f"On a worker:\n{traceback.format_exc()}")
+            # Its frames would keep the worker's rows in memory.
+            return cls(failure=pickle.loads(packed(error)))
+
+    def value(self) -> Any:
+        if self.failure:
+            raise self.failure
+        return pickle.loads(self.pickled)
+
+
+def packed(value: Any) -> bytes:
+    """Dask would rebuild arrays at any offset in its buffer, and kernels need them aligned."""
+    return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
