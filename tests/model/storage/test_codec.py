@@ -7,6 +7,7 @@ import pytest
 from tests.model_files import assert_same, furnished_model
 from tests.random_models import random_ensemble
 from treecli.arrays import Floats
+from treecli.data.schema import Column
 from treecli.model.model import Model
 from treecli.model.storage import batches, load_model, save_model
 from treecli.model.storage.codec import Decoder, encode
@@ -65,6 +66,32 @@ def test_long_lists_of_text_come_back_whole(words):
 def test_a_value_of_the_wrong_type_is_refused(change):
     with pytest.raises(Damaged, match="record"):
         decode(encode(RECORD, Record) | change)
+
+
+def many_columns():
+    schema = furnished_model().schema
+    return tuple(replace(x, name=f"{x.name}{n}") for n in range(40) for x in schema.features)
+
+
+def test_many_columns_are_stored_by_field_and_come_back_whole():
+    stored = encode(many_columns(), tuple[Column, ...])
+    assert stored["low"]["shape"] == [len(many_columns())]
+    assert_same(decode(stored, tuple[Column, ...]), many_columns())
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"name": ["only one"]},
+        {"kind": ["colour"] * 200},
+        {"low": encode(np.ones((200, 1)), Floats)},
+        {"categories": []},
+        {"categories": {"texts": ["a"], "lengths": bytes(800)}},
+    ],
+)
+def test_damaged_fields_of_many_columns_are_refused(change):
+    with pytest.raises(Damaged):
+        decode(encode(many_columns(), tuple[Column, ...]) | change, tuple[Column, ...])
 
 
 def test_a_missing_field_is_named():

@@ -9,14 +9,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treecli.arrays import Floats, Ints, Longs
+from treecli.arrays import Flags, Floats, Ints, Longs
+from treecli.data.schema import Column
 from treecli.engine.tree import Tree, spans
 from treecli.model.storage.batches import map_batches
 from treecli.model.storage.packing import pack, packed_shape, unpack
@@ -24,13 +25,18 @@ from treecli.model.storage.refusal import Damaged, require
 
 _SCALARS = (NoneType, bool, int, float, str)
 _TEXTS = tuple[str, ...]
+_COLUMNS = tuple[Column, ...]
 _TREES = tuple[Tree, ...]
 # Longer lists of text are joined, which is many times quicker to pickle and to read.
 _MOST_LISTED_TEXTS = 10
+# More columns than this are stored field by field, for the same reason.
+_MOST_LISTED_COLUMNS = 100
+_ARRAY_OF = {float: Floats, bool: Flags}
 # A cell of 8 bytes takes at least one bit of the file.
 _MOST_GROWTH = 64
 # What a slice costs as an object, beside its cells.
 _PART_BYTES = 128
+_NUMBER_BYTES = 32
 _LENGTH = np.dtype("<u4")
 
 
@@ -73,6 +79,11 @@ def encode(value: Any, annotation: Any) -> Any:
         return {name: encode(getattr(value, name), kind) for name, kind in types.items()}
     if annotation == _TREES:
         return map_batches(_encode_trees, value)
+    if annotation == _COLUMNS and len(value) > _MOST_LISTED_COLUMNS:
+        return {
+            name: _encode_field([getattr(column, name) for column in value], kind)
+            for name, kind in _field_types(Column).items()
+        }
     if annotation == _TEXTS and len(value) > _MOST_LISTED_TEXTS:
         return {"text": "".join(value), "lengths": _lengths_of(value)}
     if origin in (tuple, list):
@@ -81,6 +92,13 @@ def encode(value: Any, annotation: Any) -> Any:
     if origin is dict:
         return [encode(pair, tuple[*arguments]) for pair in value.items()]  # type: ignore[valid-type]
     raise TypeError(f"a model file cannot hold a {annotation}")
+
+
+def _encode_field(values: list[Any], annotation: Any) -> Any:
+    """One field of many columns."""
+    if annotation == _TEXTS:
+        return {"texts": encode([*chain(*values)], _TEXTS), "lengths": _lengths_of(values)}
+    return encode(values, _ARRAY_OF.get(annotation, _TEXTS))
 
 
 def _arm_for(value: Any, arms: Sequence[Any]) -> Any:
@@ -165,6 +183,8 @@ class Decoder:
             text = self.decode(stored.get("text"), str, where)
             self._spend(len(text), where)
             return tuple(self._cut(text, self._lengths(stored, len(text), where)))
+        if annotation == _COLUMNS and type(stored) is dict:
+            return tuple(_records(Column, _read_fields(stored, Column, where, self._field), where))
         require(type(stored) is list, wrong_type)
         if annotation == _TREES:
             return tuple(tree for batch in stored for tree in self._trees(batch, where))
@@ -173,6 +193,21 @@ class Decoder:
         kinds = _entry_types(annotation, len(stored))
         require(len(kinds) == len(stored), f"{where} has the wrong length")
         return origin(self.decode(*entry, where) for entry in zip(stored, kinds, strict=True))
+
+    def _field(self, stored: Any, annotation: Any, where: str) -> Sequence[Any]:
+        """Undoes `_encode_field`."""
+        if annotation in _ARRAY_OF:
+            cells = self.decode(stored, _ARRAY_OF[annotation], where)
+            require(cells.ndim == 1, f"{where} has a bad shape")
+            self._spend(len(cells) * _NUMBER_BYTES, where)
+            return cells.tolist()
+        if annotation == _TEXTS:
+            require(type(stored) is dict, f"{where} has the wrong type")
+            texts = self.decode(stored.get("texts"), _TEXTS, where)
+            return self._cut(texts, self._lengths(stored, len(texts), where))
+        texts = self.decode(stored, _TEXTS, where)
+        checked = {text: self.decode(text, annotation, where) for text in set(texts)}
+        return [checked[text] for text in texts]
 
     def _union(self, stored: Any, arms: Sequence[Any], where: str) -> Any:
         if stored is None and NoneType in arms:
@@ -212,9 +247,7 @@ class Decoder:
         def split(stored: Any, annotation: Any, where: str) -> list[Any]:
             """Undoes `_join`."""
             if _is_record(annotation):
-                columns = _read_fields(stored, annotation, where, split)
-                rows = zip(*columns.values(), strict=True)
-                parts = [annotation(**dict(zip(columns, row, strict=True))) for row in rows]
+                parts = _records(annotation, _read_fields(stored, annotation, where, split), where)
             elif _array_dtype(annotation) is None:
                 parts = self.decode(stored, list[annotation], where)
             else:
@@ -234,6 +267,12 @@ class Decoder:
         if counted:
             _divide(whole[f"{where}.value"][0], whole[f"{where}.weight"][0], where)
         return trees
+
+
+def _records(record: Any, by_field: dict[str, Sequence[Any]], where: str) -> list[Any]:
+    require(len(set(map(len, by_field.values()))) <= 1, f"{where} has the wrong length")
+    rows = zip(*by_field.values(), strict=True)
+    return [record(**dict(zip(by_field, row, strict=True))) for row in rows]
 
 
 def _divide(counts: Floats, weight: Floats, where: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from treecli.model.storage.refusal import Damaged, require
 
-# The widest table that treecli reads needs at most 55 for each of its 100,000 columns.
+# Room for a few dozen for each of the 100,000 columns of the widest table that treecli reads.
 MOST_OPCODES = 6_000_000
 
 # No tuples: hashing a deeply nested one overflows the stack. No numbered memo entries either.
