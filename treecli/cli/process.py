@@ -1,5 +1,6 @@
 """The process around a command: its streams, its signals and its way out."""
 
+import gc
 import os
 import signal
 import sys
@@ -16,6 +17,8 @@ _SHOW_CURSOR = b"\x1b[?25h"
 def prepare() -> None:
     # treecli multiplies no large matrices, and idle BLAS threads spin on the cores that it needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and large trees make objects by the million, and hardly a cycle among them.
+    gc.set_threshold(200_000, 50, 100)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             # Closed by the caller. Left so, its number would go to the next file that is opened.

@@ -1,5 +1,6 @@
 """What the commands that save a model share: its options, and where the report goes."""
 
+import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -31,9 +32,13 @@ def print_json(record: dict[str, Any], output: str | None) -> None:
 
 def print_report(lines: "Callable[[int | None, bool], Iterable[Line]]", output: str | None) -> None:
     """`lines` takes the width to fit, if any, and whether colours will show."""
-    from treecli.render.terminal import make_console, print_lines, room
+    from treecli.render.terminal import make_console, plain, print_lines, room
 
-    console = make_console(stderr=_takes_stdout(output))
+    stream = sys.stderr if _takes_stdout(output) else sys.stdout
+    if not stream.isatty():
+        stream.write("".join([plain(line) + "\n" for line in lines(None, False)]))
+        return
+    console = make_console(stderr=stream is sys.stderr)
     print_lines(console, lines(room(console), console.color_system is not None))
 
 

@@ -1,9 +1,7 @@
 """Where `show` and `rules` put their output, and in which format."""
 
-import gc
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,19 +35,9 @@ def choose_format(named: str | None, output: str, suffixes: Mapping[str, str]) -
     return suffixes[suffix]
 
 
-@contextmanager
-def _no_collections() -> Iterator[None]:
-    """A large tree's millions of tuples hold no cycles, and searching them takes a third more."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
 def write_text(output: str, pieces: Iterable[str]) -> None:
     pieces = iter(pieces)
-    with atomic_output(output) as file, _no_collections():
+    with atomic_output(output) as file:
         while batch := list(islice(pieces, 500)):
             text = "".join(batch)
             if file.isatty():

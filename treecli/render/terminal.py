@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -23,10 +22,9 @@ _GAP = ("  ", "")
 
 
 def make_console(stderr: bool = False) -> "Console":
-    """A console that reads no markup, and that neither wraps nor cuts piped text."""
+    """A console that reads no markup, and that neither wraps nor cuts text."""
     from rich.console import Console
 
-    is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
     return Console(
         stderr=stderr,
         markup=False,
@@ -34,7 +32,6 @@ def make_console(stderr: bool = False) -> "Console":
         highlight=False,
         soft_wrap=True,
         color_system=None if os.environ.get("NO_COLOR") else "auto",
-        width=None if is_terminal else 1_000_000,
     )
 
 
