@@ -52,6 +52,23 @@ def test_every_split_is_the_first_best_that_brute_force_finds(seed, criterion, c
 
 
 @pytest.mark.parametrize("missing", ["learn", "fractional"])
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("seed", range(4))
+def test_skipping_stretches_of_a_long_column_misses_no_better_cut(seed, classes, missing):
+    random = np.random.default_rng(seed)
+    cells = np.where(random.random(500) < 0.1, np.nan, random.normal(size=500).round(2))
+    target = (random.integers(classes, size=500) * (cells * seed < random.normal(size=500))) * 1.0
+    weights = random.exponential(size=500) if seed % 2 else np.ones(500)
+    table = table_of(cells, target, classes, None, weights if seed % 2 else None)
+    tree = grown(table, criterion="entropy", missing=missing, max_depth=1)
+    *_, shares, branches, hows = next(visits(table, tree))
+    learn = missing == "learn"
+    sides = branches if learn else np.where(hows == BY_TEST, branches, -1)
+    best = brute_force.best_gain("entropy", cells, False, target, weights, shares, learn, 1)
+    assert brute_force.gain("entropy", target, weights, sides) == pytest.approx(best, abs=1e-9)
+
+
+@pytest.mark.parametrize("missing", ["learn", "fractional"])
 @pytest.mark.parametrize("seed", range(4))
 def test_a_multi_way_split_has_a_branch_for_each_category_at_the_node(seed, missing):
     table = random_table(seed, 120, 3)

@@ -10,7 +10,6 @@ from treecli.engine.kernels.raising import Pessimist, Raiser
 from treecli.engine.tree import Splits, Tree, spans
 
 _LEAST_ERRORS_SAVED = 0.001
-_SLACK = 0.1
 
 
 def _rows_and_errors(tree: Tree) -> tuple[Floats, Floats]:
@@ -28,10 +27,11 @@ def drop_idle_splits(tree: Tree) -> Tree:
 def prune_pessimistically(tree: Tree, confidence: float) -> Tree:
     """Without the training rows, a subtree can only become a leaf."""
     tree = drop_idle_splits(tree)
-    as_leaf = Pessimist(confidence).expect_each(*_rows_and_errors(tree))
+    pessimist = Pessimist(confidence)
+    as_leaf = pessimist.expect_each(*_rows_and_errors(tree))
     below, marked = np.zeros(tree.size), np.zeros(tree.size, np.bool_)
     for level in reversed(tree.levels):
-        marked[level] = tree.is_leaf[level] | (as_leaf[level] <= below[level] + _SLACK)
+        marked[level] = tree.is_leaf[level] | (as_leaf[level] <= below[level] + pessimist.slack)
         if level.start:
             np.add.at(
                 below, tree.parent[level], np.where(marked[level], as_leaf[level], below[level])

@@ -415,25 +415,49 @@ class ExactSearch(Search):
         block, entries = cython.cast(pointer[Block], node.store), column_of(node, column)
         cursors, branches = self.cursors + worker * self.most_branches, node.split.branches
         constant: cython.bint = column != MEMBERS and is_constant(node, entries)
+        takers, taker_count = self.scanners[worker].codes, 0
         for b in range(branches):
             child = node.children + b
             needed: cython.bint = child.open or column == MEMBERS
+            takers[taker_count], taker_count = b, taker_count + needed
             cursors[b] = (
                 column_of(child, column) if needed else self.spare + worker * (self.count + 16)
             )
             if constant:
                 cursors[b][0] = cursors[b][child.count - 1] = entries[0]
-        for i in range(0 if constant else node.count):
+        done = copy_two_ways(node, entries, cursors) if branches == 2 and not constant else 0
+        for i in range(done, 0 if constant else node.count):
             case = cython.cast(uint, entries[i])
             entry, branch = entries[i] >> 32 << 32 | block.place[case], block.branch[case]
             if branch >= 0:
                 cursors[branch][0] = entry
                 cursors[branch] += 1
                 continue
-            for b in range(branches):
-                cursors[b][0] = entry
-                cursors[b] += 1
+            for t in range(taker_count):
+                cursors[takers[t]][0] = entry
+                cursors[takers[t]] += 1
         return 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def copy_two_ways(
+    node: pointer[Node], entries: pointer[Entry], cursors: pointer[pointer[Entry]]
+) -> Py_ssize_t:
+    """Write each entry to both children, until one is full. Returns how many were copied."""
+    block = cython.cast(pointer[Block], node.store)
+    places, branches, left, right = block.place, block.branch, cursors[0], cursors[1]
+    left_end, right_end = left + node.children[0].count, right + node.children[1].count
+    i: Py_ssize_t = 0
+    while left < left_end and right < right_end:
+        case = cython.cast(uint, entries[i])
+        left[0] = right[0] = entries[i] >> 32 << 32 | places[case]
+        goes_left: Py_ssize_t = branches[case] != 1
+        goes_right: Py_ssize_t = branches[case] != 0
+        left, right, i = left + goes_left, right + goes_right, i + 1
+    cursors[0], cursors[1] = left, right
+    return i
 
 
 @cython.cfunc

@@ -70,6 +70,10 @@ class Pessimist:
         flawless = rows * (1 - pow(self.confidence, 1 / rows))
         return flawless + errors * (self.wilson(rows, 1.0) - flawless)
 
+    @property
+    def slack(self) -> float:
+        return SLACK
+
     def expect_each(self, rows: object, errors: object) -> object:
         return np.array([self.expect(n, e) for n, e in zip(rows, errors, strict=True)])
 
@@ -231,19 +235,32 @@ class Raiser:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1.0, check=True)
-    def subtree_errors(self, bag: pointer[Bag], node: cython.int) -> double:
-        """The errors expected if all of the bag went to the subtree at `node`."""
+    def subtree_errors(self, bag: pointer[Bag], node: cython.int, most: double) -> double:
+        """The errors expected if all of the bag went to the subtree at `node`.
+
+        Counting stops once it has passed `most`.
+        """
         floor, errors = self.top, 0.0
         self.push(node, 0)
         self.top.cases, self.top.count = bag.cases, bag.count
         while self.top != floor:
             part = self.pop()
-            if self.is_leaf(part):
+            if errors <= most and self.is_leaf(part):
                 errors += self.leaf_errors(part)
-            else:
-                self.distribute(part)
+            elif errors <= most and self.distribute(part) == 2:
+                self.put_smaller_first()
             free(part)
         return errors
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def put_smaller_first(self) -> cython.void:
+        """Of the top two bags. Down a long chain, the errors then show before its end."""
+        top = self.top
+        second = cython.cast(pointer[Bag], top.below)
+        if second.count < top.count:
+            top.below, second.below, self.top = second.below, top, second
 
     @cython.cfunc
     @cython.nogil
@@ -261,7 +278,7 @@ class Raiser:
             return 0
         else:
             errors, as_leaf = self.errors[bag.node], self.leaf_errors(bag)
-            raised = self.subtree_errors(bag, bag.largest)
+            raised = self.subtree_errors(bag, bag.largest, errors + SLACK + 1e-6)
             if as_leaf <= min(errors, raised) + SLACK + 1e-6:
                 self.test[bag.node], errors = -1, as_leaf
             elif raised <= errors + SLACK + 1e-6:

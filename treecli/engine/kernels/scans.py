@@ -9,6 +9,7 @@ of its squared sums over its weight (Gini, squared error, boosting), or its log-
 import cython
 from cython import Py_ssize_t, double, p_double, pointer
 from cython.cimports.libc.math import fabs, log2
+from cython.cimports.libc.string import memcpy
 from cython.cimports.treecli.engine.kernels.nodes import (
     FRACTIONAL,
     LARGEST,
@@ -85,11 +86,17 @@ def impurity_of(scanner: pointer[Scanner], stats: p_double) -> double:
 @cython.exceptval(check=False)
 def allowed(scanner: pointer[Scanner], rows: double, weight: double, least: double) -> cython.bint:
     """Whether both sides are large enough, given the left one."""
-    base = scanner.base
-    return (
-        min(rows, base[ROWS] - rows) >= least
-        and min(weight, base[WEIGHT] - weight) > LEAST_SHARE * base[WEIGHT]
-    )
+    return fits(rows, weight, scanner.base[ROWS], scanner.base[WEIGHT], least)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def fits(
+    rows: double, weight: double, all_rows: double, whole: double, least: double
+) -> cython.bint:
+    return min(rows, all_rows - rows) >= least and min(weight, whole - weight) > LEAST_SHARE * whole
 
 
 @cython.cfunc
@@ -346,14 +353,17 @@ def scan_sums(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def scan_classes(
+def scan_class_run(
     scanner: pointer[Scanner],
     cases: pointer[Cases],
     entries: pointer[Entry],
-    count: Py_ssize_t,
+    first: Py_ssize_t,
+    last: Py_ssize_t,
     least: double,
-) -> Cut:
-    """As `scan_sums`, for class weights. An entry changes one class's term on each side."""
+    bar: double,
+    best: pointer[Cut],
+) -> double:
+    """As `scan_stretch`, for class weights. An entry changes one class's term on each side."""
     rules: Scanner = scanner[0]  # a copy stays in registers
     rule: pointer[Scanner] = cython.address(rules)
     labels, weights, shares = cases.label, cases.weight, cases.share
@@ -367,11 +377,8 @@ def scan_classes(
         left_terms += left_term[k]
         right_terms += right_term[k]
     rows, weight, whole = rules.left[ROWS], rules.left[WEIGHT], rules.base[WEIGHT]
-    unsplit = score_of(scanner, rules.base)
-    best = Cut(-1.0, 0, 0.0, 0)
-    bar = first_bar(scanner, unsplit)
     candidates: Py_ssize_t = 0
-    for i in range(count):
+    for i in range(first, last):
         case = cython.cast(cython.uint, entries[i])
         label = labels[case]
         moved = weights[case] if weights else 1.0
@@ -390,10 +397,147 @@ def scan_classes(
         rest = whole - weight
         sides = score(rule, left_terms, weight) + min(score(rule, right_terms, rest), rest)
         if cython.unlikely(sides > bar):
-            best = Cut(max(sides - unsplit, 0.0), i, weight, 0)
+            best[0] = Cut(sides, i, weight, 0)
             bar = sides + rules.tolerance
-    best.candidates = candidates
+    rules.left[ROWS], rules.left[WEIGHT], best.candidates = rows, weight, candidates
+    return bar
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def move_left(
+    scanner: pointer[Scanner],
+    cases: Cases,
+    entries: pointer[Entry],
+    count: Py_ssize_t,
+    least: double,
+    side: p_double,
+) -> Py_ssize_t:
+    """Add entries to the stats `side`, and count the cuts after them that are allowed."""
+    rows, weight = side[ROWS], side[WEIGHT]
+    all_rows, whole = scanner.base[ROWS], scanner.base[WEIGHT]
+    candidates: Py_ssize_t = 0
+    for i in range(count):
+        case = cython.cast(cython.uint, entries[i])
+        moved = cases.weight[case] if cases.weight else 1.0
+        weight += moved
+        rows += cases.share[case] if cases.share else 1.0
+        side[SUMS + cases.label[case]] += moved
+        differs: Py_ssize_t = (entries[i] ^ entries[i + 1]) >> 32 != 0
+        if fits(rows, weight, all_rows, whole, least):
+            candidates += differs
+    side[ROWS], side[WEIGHT] = rows, weight
+    return candidates
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def bound_entropies(
+    scanner: pointer[Scanner],
+    cases: Cases,
+    entries: pointer[Entry],
+    count: Py_ssize_t,
+    length: Py_ssize_t,
+    least: double,
+) -> Cut:
+    """Set the `reach` of each stretch of `length` entries to a score that no cut in it exceeds.
+
+    Returns the best score at a stretch's end, as a gain, and the count of all allowed cuts.
+
+    A class's two terms are convex in its weight on the left, so they stay below their chord. The
+    terms of the two sides' weights are convex and subtracted, so their tangent bounds them.
+    """
+    base, side, classes = scanner.base, scanner.right, scanner.width - SUMS
+    earlier, terms = scanner.terms, scanner.terms + classes
+    memcpy(side, scanner.left, 8 * scanner.width)
+    sides = -term(scanner, side[WEIGHT]) - term(scanner, base[WEIGHT] - side[WEIGHT])
+    for k in range(classes):
+        earlier[k] = side[SUMS + k]
+        terms[k] = term(scanner, earlier[k]) + term(scanner, base[SUMS + k] - earlier[k])
+        sides += terms[k]
+    found = Cut(-1e308, 0, 0.0, 0)
+    for s in range((count + length - 1) // length):
+        stretch, size = entries + s * length, min(length, count - s * length)
+        weight, rest = side[WEIGHT], base[WEIGHT] - side[WEIGHT]
+        candidates = move_left(scanner, cases, stretch, size, least, side)
+        has_tangent: cython.bint = min(weight, rest) > LEAST_SHARE * base[WEIGHT]
+        slope = log2(weight / rest) if has_tangent else 0.0
+        reach = sides if has_tangent else 1e308
+        sides = -term(scanner, side[WEIGHT]) - term(scanner, base[WEIGHT] - side[WEIGHT])
+        for k in range(classes):
+            now = side[SUMS + k]
+            both = term(scanner, now) + term(scanner, base[SUMS + k] - now)
+            rise = both - terms[k] - slope * (now - earlier[k])
+            reach += (rise + fabs(rise)) / 2
+            earlier[k], terms[k], sides = now, both, sides + both
+        scanner.marks[s].reach = reach if candidates else -1e308
+        found.candidates += candidates
+        if (
+            sides > found.gain
+            and (stretch[size - 1] ^ stretch[size]) >> 32
+            and allowed(scanner, side[ROWS], side[WEIGHT], least)
+        ):
+            found.gain = sides
+    return found
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def scan_classes(
+    scanner: pointer[Scanner],
+    cases: pointer[Cases],
+    entries: pointer[Entry],
+    count: Py_ssize_t,
+    least: double,
+) -> Cut:
+    """As `scan_sums`. Logarithms are dear, so they are spent on the stretches that could win."""
+    unsplit = score_of(scanner, scanner.base)
+    best = Cut(0.0, -1, 0.0, 0)
+    bar = first_bar(scanner, unsplit)
+    length: Py_ssize_t = STRETCH + 4 * (scanner.width - SUMS)
+    if not scanner.entropy or count < 4 * length:
+        scan_class_run(scanner, cases, entries, 0, count, least, bar, cython.address(best))
+    else:
+        ends = bound_entropies(scanner, cases[0], entries, count, length, least)
+        rounding = 4 * scanner.tolerance + 1e-9 * scanner.base[WEIGHT]
+        bar = max(bar, ends.gain - rounding)
+        if scanner.ratio and ends.candidates and not learns_missing(scanner):
+            bar = max(bar, unsplit + naming_cost(scanner, ends.candidates) - rounding)
+        done: Py_ssize_t = 0
+        for s in range((count + length - 1) // length):
+            if scanner.marks[s].reach > bar - rounding:
+                first = s * length
+                move_left(scanner, cases[0], entries + done, first - done, least, scanner.left)
+                done = min(first + length, count)
+                bar = scan_class_run(
+                    scanner, cases, entries, first, done, least, bar, cython.address(best)
+                )
+        best.candidates = ends.candidates
+    if best.last_left < 0:
+        return Cut(-1.0, 0, 0.0, 0)
+    best.gain = max(best.gain - unsplit, 0.0)
     return best
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def learns_missing(scanner: pointer[Scanner]) -> cython.bint:
+    return scanner.missing_mode == LEARN and scanner.missing[ROWS] > 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def naming_cost(scanner: pointer[Scanner], candidates: Py_ssize_t) -> double:
+    """Naming one of the candidate thresholds takes bits too."""
+    return log2(candidates) * scanner.total[WEIGHT] / scanner.total[ROWS]
 
 
 @cython.cfunc
@@ -473,7 +617,7 @@ def split_numbers(
     Returns the place of the last one that goes left. The last of all means "present or missing".
     """
     begin_column(scanner)
-    learn: cython.bint = scanner.missing_mode == LEARN and scanner.missing[ROWS] > 0
+    learn: cython.bint = learns_missing(scanner)
     best = scan(scanner, cases, entries, known if learn else known - 1, False)
     missing_left = False
     if learn:
@@ -484,8 +628,7 @@ def split_numbers(
         return 0
     split.gain = best.gain
     if scanner.ratio:
-        # Naming one of the candidate thresholds takes bits too.
-        split.gain -= log2(best.candidates) * scanner.total[WEIGHT] / scanner.total[ROWS]
+        split.gain -= naming_cost(scanner, best.candidates)
         if split.gain <= scanner.tolerance:
             return 0
     split.branches = 2
