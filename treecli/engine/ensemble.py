@@ -93,6 +93,10 @@ def apply_link(link: Link, sums: Floats) -> Floats:
     if link == "identity":
         return sums
     if link == "logistic":
-        sums = np.column_stack([np.zeros(len(sums)), sums])
+        # Softmax beside a sum of 0, a column at a time: numpy is slow along rows of two.
+        top = np.maximum(sums, 0)
+        first, second = np.exp(-top), np.exp(sums - top)
+        total = first + second
+        return np.hstack([first / total, second / total])
     powers = np.exp(sums - sums.max(axis=1, keepdims=True))
     return powers / powers.sum(axis=1, keepdims=True)

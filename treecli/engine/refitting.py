@@ -11,6 +11,7 @@ import numpy as np
 from treecli.arrays import Flags, Floats, Ints, Longs
 from treecli.engine.ensemble import Link, apply_link
 from treecli.engine.inputs import Targets
+from treecli.engine.sum_design import Design
 
 _MOST_STEPS = 40
 # The coefficients of a class that some branch lacks would otherwise have no end.
@@ -20,7 +21,7 @@ _LEAST_PENALTY = 1e-6
 class JointFit:
     """The base value and the splits' gaps. Rows of weight 0 are predicted, and decide nothing.
 
-    - `design`: (groups, 1 + splits). `coefficients`: (1 + splits, outputs).
+    - `coefficients`: (1 + splits, outputs).
     - `means`, `curvatures`: (groups, outputs), for each unit of weight.
     """
 
@@ -35,10 +36,11 @@ class JointFit:
         self._values = targets.values - self._origin
         self._terms = weights * self._values
         self.group: Longs = np.zeros(len(weights), np.intp)
-        self._design = np.ones((1, 1))
+        self._design = Design()
+        self._overlaps = np.zeros((0, 0))
         self.coefficients = np.zeros((1, self.outputs))
         self._history: list[Floats] = []
-        self._refit()
+        self._refit(np.ones(1))
 
     @property
     def base(self) -> Floats:
@@ -62,7 +64,7 @@ class JointFit:
         """For each output, how unsettled it is among these rows."""
         if self.outputs == 1:
             return np.ones(1)
-        mass = np.bincount(self.group[rows], self._weights[rows], len(self._design))
+        mass = np.bincount(self.group[rows], self._weights[rows], self._design.groups)
         return mass @ self.curvatures
 
     def gain(self, rows: Longs, branches: Ints) -> float:
@@ -72,9 +74,9 @@ class JointFit:
         """
         groups, weights = self.group[rows], self._weights[rows]
         contrast = contrasts(np.bincount(branches, weights, 2).astype(float)).take(branches)
-        signed = np.bincount(groups, weights * contrast, len(self._design))
-        squared = np.bincount(groups, weights * contrast**2, len(self._design))
-        shared = signed @ self._design
+        signed = np.bincount(groups, weights * contrast, self._design.groups).astype(float)
+        squared = np.bincount(groups, weights * contrast**2, self._design.groups)
+        shared = self._design.transposed_times(signed[:, None])[:, 0]
         if shared @ np.linalg.solve(self._overlaps, shared) > squared.sum() * (1 - 1e-9):
             return 0.0
         if self.link == "softmax":
@@ -82,37 +84,41 @@ class JointFit:
         else:
             observed = (self._terms[rows] * contrast).sum()
         slope = observed - signed @ self.means
-        shared = (self.curvatures.T * signed) @ self._design
+        shared = self._design.transposed_times(self.curvatures * signed[:, None]).T
         explained = (shared * np.linalg.solve(self._hessians, shared[..., None])[..., 0]).sum(1)
         curvature = np.maximum(squared @ self.curvatures - explained, 0) + self._l2
         return float((slope**2 / curvature.clip(1e-300)).sum())
 
-    def add_split(self, rows: Longs, branches: Ints, branch_weights: Floats) -> None:
+    def add_split(self, tree: int, rows: Longs, branches: Ints, branch_weights: Floats) -> None:
         keys = 3 * self.group
         keys[rows] += 1 + branches
         is_used = np.bincount(keys) > 0
         self.group = (np.cumsum(is_used) - 1).take(keys)
         parents, sides = np.divmod(np.flatnonzero(is_used), 3)
-        column = np.append(0.0, contrasts(branch_weights))[sides]
-        self._design = np.column_stack([self._design[parents], column])
+        self._design = self._design.split(tree, parents, sides, contrasts(branch_weights))
         self.coefficients = np.vstack([self.coefficients, np.zeros(self.outputs)])
-        self._refit()
+        self._refit(np.append(0.0, contrasts(branch_weights))[sides])
 
-    def _refit(self) -> None:
-        """Newton's method. Under softmax each class takes its step as if the others stood still."""
-        design, groups = self._design, len(self._design)
+    def _refit(self, newest: Floats) -> None:
+        """Newton's method. Under softmax each class takes its step as if the others stood still.
+
+        `newest` is the design's last column.
+        """
+        design, groups = self._design, self._design.groups
         mass = np.bincount(self.group, self._weights, groups)[:, None]
         if self.link == "softmax":
             keys = self.group * self.outputs + self._targets.labels
             totals = np.bincount(keys, self._weights, groups * self.outputs).reshape(groups, -1)
         else:
             totals = np.bincount(self.group, self._terms, groups)[:, None]
-        penalty = np.full((design.shape[1], 1), self._l2)
+        penalty = np.full((len(self.coefficients), 1), self._l2)
         penalty[0] = min(self._l2, _LEAST_PENALTY)
-        self._overlaps = design.T @ (mass * design)
+        self._overlaps = np.pad(self._overlaps, (0, 1))
+        overlap = design.transposed_times(mass * newest[:, None])[:, 0]
+        self._overlaps[-1] = self._overlaps[:, -1] = overlap
 
         def loss_at(coefficients: Floats) -> tuple[float, Floats]:
-            sums = design @ coefficients
+            sums = design.times(coefficients)
             means = apply_link(self.link, sums)
             if self.link == "identity":
                 loss = (mass * sums**2 / 2 - totals * sums).sum()
@@ -124,13 +130,13 @@ class JointFit:
         loss, self.means = loss_at(self.coefficients)
         settled = mass.sum() * (1e-5 if self.link == "softmax" else 1e-10)
         for _ in range(_MOST_STEPS if self._targets.classes else 1):
-            self.curvatures = np.ones((groups, 1))
+            self.curvatures, grams = np.ones((groups, 1)), self._overlaps[None]
             if self._targets.classes:
                 self.curvatures = self.means * (1 - self.means) + 1e-12
-            self._hessians = np.diag(penalty[:, 0]) + np.stack(
-                [design.T @ (design * column[:, None]) for column in (mass * self.curvatures).T]
-            )
-            slope = design.T @ (totals - mass * self.means) - penalty * self.coefficients
+                grams = design.grams(mass * self.curvatures)
+            self._hessians = np.diag(penalty[:, 0]) + grams
+            slope = design.transposed_times(totals - mass * self.means)
+            slope -= penalty * self.coefficients
             step = np.linalg.solve(self._hessians, slope.T[..., None])[..., 0].T
             if self.link == "softmax":
                 step -= step.mean(axis=1, keepdims=True)
@@ -150,7 +156,7 @@ class JointFit:
 class Stages:
     """What the sum predicted for some rows at each size that it passed through."""
 
-    design: Floats
+    design: Design
     groups: Longs
     coefficients: list[Floats]
     origin: float
@@ -159,7 +165,7 @@ class Stages:
     def outputs(self, splits: int) -> Floats:
         """(rows, outputs) with at most so many splits."""
         fitted = self.coefficients[min(splits, len(self.coefficients) - 1)]
-        sums = self.design[:, : len(fitted)] @ fitted + self.origin
+        sums = self.design.times(fitted) + self.origin
         return apply_link(self.link, sums).take(self.groups, axis=0)
 
 

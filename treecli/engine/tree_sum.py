@@ -173,7 +173,8 @@ class SumGrower:
         nodes += leaf.children
         if nodes is self._trees[-1]:
             self._trees.append([self._new_root()])
-        self._fit.add_split(rows, branches, np.array([child.weight for child in leaf.children]))
+        weights = np.array([child.weight for child in leaf.children])
+        self._fit.add_split(self._trees.index(nodes), rows, branches, weights)
 
     def _built(self, root: _Node) -> Tree:
         """A node's value is the mean of its leaves', and impurities fall by the splits' gains."""
