@@ -1,25 +1,16 @@
-"""Find the format of a column of dates, and read many dates at once."""
+"""Find the format of a column of dates."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
-from functools import partial
 from itertools import compress
 
 import numpy as np
 
-from treecli.arrays import Flags, Floats, Ints, Longs
-from treecli.data.cells import (
-    CLOCK,
-    DAY,
-    ISO_DAY,
-    TIME,
-    names_time,
-    read_date,
-    read_day,
-    time_of_day,
-)
-from treecli.data.texts import Texts, factorize
+from treecli.arrays import Flags, Floats
+from treecli.data.cells import CLOCK, DAY, ISO_DAY, TIME, read_date
+from treecli.data.date_reading import DateReader
+from treecli.data.texts import Texts
 from treecli.data.wording import na_option, quoted
 from treecli.errors import TreecliError
 
@@ -72,57 +63,12 @@ class AmbiguousDatesError(TreecliError):
 
 
 def read_dates(texts: Texts, formats: Sequence[str]) -> Floats:
-    """`cells.read_date` for each value, by the first format that reads it; NaN if none does."""
-    parts = _DateParts(texts)
+    """Each value by the first format that reads it; NaN if none does."""
+    reader = DateReader(texts)
     seconds = np.full(len(texts.values), np.nan)
     for date_format in formats:
-        seconds = np.where(np.isnan(seconds), parts.read(date_format), seconds)
+        seconds = np.where(np.isnan(seconds), reader.read(date_format), seconds)
     return seconds
-
-
-class _DateParts:
-    """Values cut into a day, of which there are few distinct ones, and a time."""
-
-    def __init__(self, texts: Texts) -> None:
-        self._values = texts.values
-        values = np.array(texts.values, object)
-        days = values.copy()
-        self._seconds = np.zeros(len(values))
-        self._timed = np.zeros(len(values), np.bool_)
-        for shape, members in _by_layout(texts) if texts.holds(":") else ():
-            if time := TIME.search(shape):
-                alike = values[members].tolist()
-                letters = np.frombuffer("".join(alike).encode("ascii", "replace"), np.uint8)
-                digits = partial(_digits, letters.reshape(len(alike), -1), time)
-                seconds, valid = time_of_day(time, digits)
-                self._seconds[members] = np.where(valid, seconds, np.nan)
-                self._timed[members] = True
-                cut = time.start()
-                days[members] = [value[:cut] for value in alike]
-        self._day_codes, self._days = factorize(days)
-
-    def read(self, date_format: str) -> Floats:
-        if names_time(date_format):
-            return np.array([read_date(value, date_format) for value in self._values], np.float64)
-        days = np.array([read_day(day, date_format) for day in self._days], np.float64)
-        seconds = days[self._day_codes] + self._seconds
-        return np.where(self._timed, seconds % DAY, np.nan) if date_format == CLOCK else seconds
-
-
-def _by_layout(texts: Texts) -> list[tuple[str, Longs]]:
-    """Groups of values that have their digits in the same places."""
-    codes, shapes = texts.shapes
-    merged, layouts = factorize([shape.replace("1", "0") for shape in shapes])
-    codes = merged[codes]
-    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    return list(zip(layouts, groups, strict=True))
-
-
-def _digits(letters: np.typing.NDArray[np.uint8], time: re.Match[str], part: str) -> Ints:
-    number = np.zeros(len(letters), np.int32)
-    for at in range(*time.span(part)):
-        number = number * 10 + letters[:, at] - ord("0")
-    return number
 
 
 def possible_formats(text: str) -> list[str]:
@@ -188,8 +134,8 @@ def find_dates(
     formats = _formats_to_try(_probes(texts, present), given)
     if not formats:
         return None
-    parts = _DateParts(texts)
-    readings = {each: np.where(present, parts.read(each), np.nan) for each in formats}
+    reader = DateReader(texts)
+    readings = {each: np.where(present, reader.read(each), np.nan) for each in formats}
     read = {each: texts.counts[~np.isnan(seconds)].sum() for each, seconds in readings.items()}
     best = [each for each in formats if read[each] == max(read.values())]
     unread = present & np.isnan(readings[best[0]])
