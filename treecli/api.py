@@ -10,7 +10,7 @@ from treecli.data.frames import encode_frame
 from treecli.data.labelled import frame_labelled, read_labelled
 from treecli.data.options import ReadOptions, Roles
 from treecli.data.schema import Task
-from treecli.data.training import frame_training, read_training
+from treecli.data.training import frame_training
 from treecli.errors import UsageError
 from treecli.keywords import refuse_unknown, take
 from treecli.model import model as stored
@@ -18,6 +18,7 @@ from treecli.model.defaults import check, implied_task
 from treecli.model.fit import fit
 from treecli.model.options import PruneOptions, TrainOptions
 from treecli.model.prune import prune
+from treecli.model.reading import read_table
 from treecli.model.storage import load_model, save_model
 from treecli.threads import usable_cores
 
@@ -124,8 +125,9 @@ def train(
         raise UsageError(f"jobs must be at least 1, or None for every core, not {jobs}")
     roles = replace(roles, task=implied_task(how, task))
     paths = _paths(data)
-    table = read_training(paths, reading, roles) if paths else frame_training(data, reading, roles)
-    return Model(fit(table, how, jobs))
+    if paths:
+        return Model(fit(read_table(paths, reading, roles, how, jobs), how, jobs))
+    return Model(fit(frame_training(data, reading, roles), how, jobs))
 
 
 def load(path: Path) -> Model:

@@ -4,7 +4,8 @@ Reading and training are written once, against `Party`. Wherever a step needs al
 party to put the parts' summaries together. On one machine the party is `ALONE`.
 """
 
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Any, Generic, SupportsInt, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,5 +33,28 @@ class Party:
         """The sum of the members' arrays, which have one shape and are often mostly zeros."""
         return numbers
 
+    def place(self, rows: SupportsInt) -> tuple[int, int]:
+        """Given each member's count of some rows: how many stand before this one's, and in all."""
+        counts = self.gather(int(rows))
+        return sum(counts[: self.rank]), sum(counts)
+
+    def count(self, rows: SupportsInt) -> int:
+        return self.place(rows)[1]
+
 
 ALONE = Party()
+
+
+class agreed(Generic[Value]):
+    """A cached property that may wait for the party.
+
+    Before Python 3.12, `cached_property` holds one lock for all objects of a class while it works,
+    so two parties on the same workers could wait for each other for ever.
+    """
+
+    def __init__(self, find: Callable[[Any], Value]) -> None:
+        self._find = find
+
+    def __get__(self, owner: object, kind: type | None = None) -> Value:
+        value = vars(owner)[self._find.__name__] = self._find(owner)
+        return value

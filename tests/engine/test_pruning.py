@@ -62,7 +62,8 @@ def test_losses_along_the_path_are_those_of_each_pruned_tree(classes, options):
     path = impurity_path(grown(random_table(0, 150, classes, weighted=True), **options))
     held = random_table(1, 90, classes, weighted=True)
     targets = Targets(held.target, classes, held.weights)
-    sums = path_sums(path, path.typical_alphas, held.features, targets, Judge(), [path.tree.value])
+    rows, values = held.features, [path.tree.value]
+    sums = path_sums(path, path.typical_alphas, lambda at: rows[:, at], targets, Judge(), values)
     losses = mean_losses(sums, targets, np.zeros(90, int))
     for place, alpha in enumerate(path.alphas):
         outputs = Ensemble.averaging(path.prune(alpha)).outputs(held.features)

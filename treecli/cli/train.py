@@ -61,15 +61,15 @@ def train(
     output = output or f"{_stem(data)}.joblib"
 
     from treecli.cli.progress import ProgressBar
-    from treecli.data.training import read_training
     from treecli.model.fit import fit
+    from treecli.model.reading import read_table
     from treecli.model.storage import check_model_output, save_model
     from treecli.render import report
 
     check_model_output(output, force=force, inputs=data)
     typed_in = STANDARD_STREAM in data and sys.stdin.isatty()
     with ProgressBar("Reading", hidden=quiet or typed_in) as progress:
-        table = read_training(data, reading, roles)
+        table = read_table(data, reading, roles, options, jobs)
         progress(0.0, "Training")
         model = fit(table, options, jobs, progress)
     saved = report.Saved(output, save_model(model, output, force=force))

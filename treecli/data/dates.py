@@ -146,14 +146,14 @@ def find_dates(
             return None
         problem = (
             f"is not a date like the others ({best[0]}); correct it, or give --date-format, "
-            f"{na_option(texts.first_row(unread)[1])} or --categorical {quoted(name)}"
+            f"{na_option(texts.first(unread)[1])} or --categorical {quoted(name)}"
         )
         raise texts.error(unread, name, place, problem)
     best = [each for each in best if each in settled] or _rivals(best, readings)
     if len(best) > 1:
-        row, text = texts.first_row(present & (readings[best[0]] != readings[best[1]]))
+        where, text = texts.first(present & (readings[best[0]] != readings[best[1]]), place)
         raise AmbiguousDatesError(
-            f"{place(row)}, column {quoted(name)}: day and month are ambiguous in {quoted(text)} "
+            f"{where}, column {quoted(name)}: day and month are ambiguous in {quoted(text)} "
             f"and all other dates; give {' or '.join(f'--date-format {each!r}' for each in best)}"
         )
     return best[0], readings[best[0]]

@@ -11,6 +11,7 @@ from treecli.data.schema import Spelling
 from treecli.data.texts import Texts
 from treecli.data.wording import quoted
 from treecli.errors import TreecliError
+from treecli.party import Party
 
 Mark = Literal[".", ","]
 
@@ -48,8 +49,8 @@ class DecimalVote:
                 return
 
         def witness(values: Flags) -> str:
-            row, text = texts.first_row(values)
-            return f"{quoted(text)} ({place(row)}, column {quoted(name)})"
+            where, text = texts.first(values, place)
+            return f"{quoted(text)} ({where}, column {quoted(name)})"
 
         either = valid["."] & valid[","]
         for mark, under_mark in valid.items():
@@ -64,6 +65,14 @@ class DecimalVote:
                 self._suspect_point |= self._delimiter == ";" or (
                     self._delimiter != "," and bool(texts.shaped_like(_WHOLE).any())
                 )
+
+    def pool(self, party: Party) -> None:
+        """Count what the other members have seen."""
+        own = self._proof, self._doubt, self._grouped, self._suspect_point
+        for proof, doubt, grouped, suspect_point in reversed(party.gather(own)):
+            self._proof, self._doubt = self._proof | proof, self._doubt | doubt
+            self._grouped = self._grouped | grouped
+            self._suspect_point |= suspect_point
 
     @property
     def proven(self) -> bool:

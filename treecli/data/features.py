@@ -1,16 +1,19 @@
 """Type the candidate features, and leave out those that cannot help."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from treecli.arrays import Flags, Floats
-from treecli.data.columns import IdentifierError, Typist
+from treecli.data.columns import IDENTIFIER, SPRAWLING, IdentifierError, Typist
 from treecli.data.dates import AmbiguousDatesError
 from treecli.data.raw import RawTable
 from treecli.data.schema import Column
+from treecli.data.shelf import StoredFeatures, StoredNumbers
 
 _LEAST_ROWS_FOR_IDENTIFIERS = 100
 _COUNTER = "a count of the rows"
-_IDENTIFIER = "text that differs in nearly every row"
+_TEXT_REASONS = (IDENTIFIER, SPRAWLING)
 
 
 class Features:
@@ -20,6 +23,7 @@ class Features:
         self._raw = raw
         self._kept = kept
         self._rows = int(kept.sum())
+        self._all_rows = raw.party.count(self._rows)
         self._typist = typist
         self._slots = {column: slot for slot, column in enumerate(raw.cast.features)}
         self._described: dict[int, Column] = {}
@@ -31,12 +35,12 @@ class Features:
         self.columns = tuple(self._described[column] for column in chosen)
         self._chosen_slots = [self._slots[column] for column in chosen]
         # An identifier's note may tell of numbers that a marker turned into text.
-        noted = [c for c in self._slots if self.left_out.get(c, _IDENTIFIER) == _IDENTIFIER]
+        noted = [c for c in self._slots if self.left_out.get(c, IDENTIFIER) == IDENTIFIER]
         self.notes = [note for column in noted if (note := self._notes[column])]
 
-    def cells(self) -> Floats:
+    def cells(self) -> Floats | StoredFeatures:
         """(features, rows). This reuses the memory of the raw table, and so ends it."""
-        return self._raw.grid.pack(self._chosen_slots, self._rows)
+        return self._raw.store.features(self._chosen_slots, self._rows)
 
     def _add_all(self) -> None:
         droppable = not self._raw.cast.insisted and len(self._slots) > 1
@@ -51,24 +55,23 @@ class Features:
             self._add(column, droppable)
         if len(self.left_out) == len(self._slots):
             # What varies is the only feature after all. Failing that, the tree is one leaf.
-            varying = [c for c, why in self.left_out.items() if why in (_COUNTER, _IDENTIFIER)]
+            varying = [c for c, why in self.left_out.items() if why in (_COUNTER, *_TEXT_REASONS)]
             for column in varying or self._slots:
-                if self.left_out.pop(column) == _IDENTIFIER:
+                if self.left_out.pop(column) in _TEXT_REASONS:
                     self._add(column, droppable=False)
 
     def _add(self, column: int, droppable: bool) -> None:
         raw, typist = self._raw, self._typist
-        may_identify = droppable and self._rows >= _LEAST_ROWS_FOR_IDENTIFIERS
+        may_identify = droppable and self._all_rows >= _LEAST_ROWS_FOR_IDENTIFIERS
         is_counter = may_identify and _counts_rows(raw, column)
         decide = typist.categories if column in raw.cast.categorical else typist.infer
-        cells = raw.columns[column] if self._rows == raw.rows else raw.columns[column][self._kept]
+        cells = raw.cells(column, self._kept)
         try:
             typed = decide(raw.cast.names[column], cells, refuse_identifier=may_identify)
         except IdentifierError as found:
-            self._notes[column], self.left_out[column] = found.args[0], _IDENTIFIER
+            self.left_out[column], self._notes[column] = found.args
             return
-        # Most number columns already lie in their slot, and numpy then copies nothing.
-        raw.grid.column(self._slots[column])[: self._rows] = typed.cells
+        raw.store.set_feature(self._slots[column], typed.cells)
         self._described[column], self._notes[column] = typed.column, typed.note
         if droppable and (reason := _COUNTER if is_counter else _without_variety(typed.column)):
             self.left_out[column] = reason
@@ -77,13 +80,19 @@ class Features:
 def _counts_rows(raw: RawTable, column: int) -> bool:
     """Whether a column counts from 0 or 1, through all inputs or afresh in each."""
     cells = raw.columns[column]
-    if not isinstance(cells, np.ndarray) or cells[0] not in (0, 1) or cells[1] != cells[0] + 1:
+    if not isinstance(cells, np.ndarray | StoredNumbers):
         return False
-    with np.errstate(over="ignore"):
-        breaks = np.flatnonzero(np.diff(cells) != 1) + 1
+    if np.concatenate(raw.party.gather(cells[:2]))[:2].tolist() not in ([0, 1], [1, 2]):
+        return False
+    files = pairwise([*raw.starts, raw.rows])
+    return all(raw.party.gather(all(_counts(np.asarray(cells[a:b])) for a, b in files)))
+
+
+def _counts(cells: Floats) -> bool:
     # A note or total below the table has no number.
-    breaks = breaks[breaks <= np.flatnonzero(~np.isnan(cells))[-1]]
-    return bool(np.isin(breaks, raw.starts).all())
+    cells = cells[: np.count_nonzero(~np.isnan(cells))]
+    with np.errstate(over="ignore"):
+        return bool((np.diff(cells) == 1).all())
 
 
 def _without_variety(column: Column) -> str | None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from treecli.arrays import Floats
 from treecli.data.cells import clean, number_text
-from treecli.data.columns import EXACT_WHOLES, Dates
+from treecli.data.columns import EXACT_WHOLES, Dates, Untyped
 from treecli.data.decimals import DecimalVote
 from treecli.data.encoder import ColumnEncoder, Encoded, column_encoders
 from treecli.data.feed import Tally
@@ -38,14 +38,15 @@ def frame_raw(frame: Any, reading: ReadOptions, roles: Roles) -> RawTable:
     declared = {at for at in cast.read if isinstance(dtypes[at], pd.CategoricalDtype)}
     declared -= {cast.weight, cast.target if roles.task == "regression" else None}
     cast = replace(cast, categorical=cast.categorical | declared)
-    columns: dict[int, Cells | Dates] = {}
+    columns: dict[int, Untyped] = {}
     vote = DecimalVote(reading, ",")
     for column in cast.read:
         series = frame.iloc[:, column].infer_objects()
         as_text = column in cast.categorical or (
             column == cast.target and series.dtype.kind in "iu" and _has_long_wholes(series)
         )
-        cells = columns[column] = _texts(series) if as_text else _cells(series)
+        cells: Untyped = _texts(series) if as_text else _cells(series)
+        columns[column] = cells
         if isinstance(cells, Texts) and not as_text:
             vote.observe(cast.names[column], cells, frame_place)
     spelling = replace(vote.final_spelling(), settled=True)

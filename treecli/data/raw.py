@@ -11,12 +11,15 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from treecli.arrays import Longs
-from treecli.data.cells import missing_keys
-from treecli.data.columns import EXACT_WHOLES, PADDED, Dates
+from treecli.arrays import Flags, Longs
+from treecli.data.cells import missing_keys, missing_numbers
+from treecli.data.columns import EXACT_WHOLES, PADDED, Untyped
 from treecli.data.dates import fits
 from treecli.data.decimals import DecimalVote
 from treecli.data.grid import Grid
@@ -27,66 +30,95 @@ from treecli.data.parsing import NO_DECIMAL, Plan, in_order, parse_cells
 from treecli.data.records import LINE, Block, Kind, Layout, read_blocks
 from treecli.data.roles import Cast, cast_roles
 from treecli.data.schema import Spelling
+from treecli.data.shelf import Shelf
 from treecli.data.source import Source
+from treecli.data.stored_texts import Place, StoredTexts
 from treecli.data.strays import check_bottom, check_top, repeats_note
-from treecli.data.texts import Cells, Texts, without_markers
+from treecli.data.texts import Cells, Texts
 from treecli.data.wording import listed
 from treecli.errors import TreecliError
+from treecli.party import ALONE, Party
+
+Admit = Callable[[int, int], None]
+"""Is told how many rows and columns there seem to be, and may refuse them."""
 
 
 @dataclass(frozen=True)
 class RawTable:
-    """Every row of the columns `cast.read`, whose slots in `grid` are in that order.
+    """One member's rows of the columns `cast.read`, whose slots in `store` are in that order.
 
     `starts` holds the first row of each input, and `place` names where a row stands.
     """
 
     source: str
     cast: Cast
-    columns: dict[int, Cells | Dates]
-    grid: Grid
+    columns: dict[int, Untyped]
+    store: Grid | Shelf
     rows: int
     spelling: Spelling
     place: Callable[[int], str]
     starts: Sequence[int] = (0,)
     notes: Sequence[str] = ()
+    party: Party = ALONE
+
+    def cells(self, column: int, kept: Flags) -> Untyped:
+        """Some rows of a column, ready for typing."""
+        cells = self.columns[column] if kept.all() else self.columns[column][kept]
+        whole = cells.whole() if isinstance(cells, StoredTexts) else None
+        return cells if whole is None else whole
 
 
 @dataclass
 class _Input:
-    """One file: its position for each column of the table, and the line of each of its rows."""
+    """One file: its position for each column of the table, and the lines of each block's rows."""
 
     source: Source
     layout: Layout
     positions: dict[int, int]
     first_row: int
-    lines: list[Longs] = field(default_factory=list)
+    lines: list[Longs | range] = field(default_factory=list)
 
 
-def read_raw(paths: Sequence[str], reading: ReadOptions, roles: Roles) -> RawTable:
+def read_raw(
+    paths: Sequence[str],
+    reading: ReadOptions,
+    roles: Roles,
+    store: Callable[[int], Grid | Shelf],
+    party: Party = ALONE,
+    admit: Admit | None = None,
+) -> RawTable:
     named = (roles.target, roles.weight, *roles.ignore, *roles.feature, *roles.categorical)
     expected = [name for name in named if name is not None]
     collector = None
     with ExitStack() as copies:
-        for path in paths:
-            source = Source(path, reading.encoding, repeatable=True)
+        for path, share in zip(paths, _shares(paths, party.folder), strict=True):
+            source = Source(path, reading.encoding, repeatable=True, folder=party.folder)
             copies.callback(source.discard_copy)
             with source:
                 layout = find_layout(source, reading, expected)
                 check_top(layout, reading, expected)
                 if collector is None:
-                    cast = cast_roles(source.name, layout.names, roles)
-                    collector = _Collector(cast, reading, layout, len(paths))
-                    collector.notes += _repeated_files(paths)
-                collector.add(source, layout)
+                    name, names = party.gather((source.name, layout.names))[0]
+                    cast = cast_roles(name, names, roles)
+                    collector = _Collector(name, cast, reading, store(len(cast.read)), party)
+                    collector.learn_from_sample(layout)
+                collector.add(source, layout, share, admit)
         if collector is None:
             raise TreecliError("no file to read")
         return collector.finish(expected)
 
 
-def _repeated_files(paths: Sequence[str]) -> list[str]:
-    counts = Counter(map(os.path.realpath, paths))
-    repeated = [path for path in dict.fromkeys(paths) if counts[os.path.realpath(path)] > 1]
+def _shares(paths: Sequence[str], folder: str) -> list[float]:
+    """About how much of the table has been read at the end of each file."""
+    files = [Path(folder, path) for path in paths]
+    sizes = np.cumsum([1 + (file.is_file() and file.stat().st_size) for file in files])
+    return (sizes / sizes.max(initial=1)).tolist()
+
+
+def _repeated_files(paths: Sequence[str], folder: str) -> list[str]:
+    files = {path: os.path.realpath(Path(folder, path)) for path in paths}
+    counts = Counter(map(files.get, paths))
+    repeated = [path for path, file in files.items() if counts[file] > 1]
     return [
         f"{path} is named more than once, so its rows repeat and the score is optimistic."
         for path in repeated[:1]
@@ -94,30 +126,30 @@ def _repeated_files(paths: Sequence[str]) -> list[str]:
 
 
 class _Collector:
-    def __init__(self, cast: Cast, reading: ReadOptions, first: Layout, files: int) -> None:
-        self.cast = cast
-        self.reading = reading
-        self.files = files
+    def __init__(
+        self, name: str, cast: Cast, reading: ReadOptions, store: Grid | Shelf, party: Party
+    ) -> None:
+        self.name, self.cast, self.reading = name, cast, reading
+        self.store, self.party = store, party
         self.inputs: list[_Input] = []
         self.rows = 0
         self.notes: list[str] = []
-        self.grid = Grid(len(cast.read))
         self.slots = {column: slot for slot, column in enumerate(cast.read)}
-        self.vote = DecimalVote(reading, first.delimiter)
         # The columns that have turned to text: from which row, and their pieces since.
         self.text_from = {column: 0 for column in cast.categorical if column in self.slots}
-        self.pieces: dict[int, list[Texts]] = {column: [] for column in self.text_from}
-        self._learn_from_sample(first)
+        self.pieces: dict[int, list[Callable[[], Texts]]] = {c: [] for c in self.text_from}
+        # The text columns that may have something to say about the decimal mark.
+        self.marked: set[int] = set()
         # What the threads are to do with their next block; replaced whole, never changed.
         self.plan = Plan(frozenset(), na=reading.na, keep_zeros=True)
-        self._update_plan({})
 
-    def _learn_from_sample(self, layout: Layout) -> None:
+    def learn_from_sample(self, layout: Layout) -> None:
         """Save a second parse of the first blocks, and keep the digits of very long numbers."""
+        self.vote = DecimalVote(self.reading, self.party.gather(layout.delimiter)[0])
         markers = missing_keys(Spelling(na=self.reading.na), text=False)
         date_format = self.reading.date_format
-        for column in self.cast.read:
-            cells = [row[column] for row in layout.sample]
+        for column, position in self._positions(layout).items():
+            cells = [row[position] for row in layout.sample]
             filled = [cell for cell in cells[:10] if cell.lower() not in markers]
             if column in self.text_from:
                 continue
@@ -133,14 +165,18 @@ class _Collector:
                     Texts.of(cells),
                     lambda row: layout.place(layout.sample_lines[row]),
                 )
+        self._update_plan({})
 
     def _turn_to_text(self, column: int) -> None:
         self.text_from[column] = self.rows
         self.pieces[column] = []
 
-    def add(self, source: Source, layout: Layout) -> None:
+    def add(self, source: Source, layout: Layout, share: float, admit: Admit | None) -> None:
         current = _Input(source, layout, self._positions(layout), self.rows)
         self.inputs.append(current)
+        known = {name.lower() for name in self.cast.names}
+        if extra := [name for name in layout.names if name.lower() not in known]:
+            self.notes.append(f"Left out {listed(extra)}, which only {layout.source} has.")
         self.notes += layout.notes
         blocks = read_blocks(source, layout, footer=self.reading.skip_footer)
         last: list[Block] = []
@@ -150,10 +186,13 @@ class _Collector:
             repeats += map(block.place, np.flatnonzero(block.kinds == Kind.HEADER)[:1].tolist())
             bytes_seen += rows.size
             if len(rows):
-                current.lines.append(rows.records[:, LINE].copy())
-                expected = self._expected_rows(current, len(rows), bytes_seen)
-                self.grid.reserve(self.rows, self.rows + len(rows), expected)
-                self._store(rows, cells)
+                lines = rows.records[:, LINE]
+                span = range(lines[0], lines[-1] + 1)
+                current.lines.append(span if len(span) == len(lines) else lines.copy())
+                expected = self._expected_rows(current, len(rows), bytes_seen, share)
+                if admit:
+                    admit(expected or self.rows + len(rows), len(self.cast.features))
+                self._store(rows, cells, expected and int(1.03 * expected))
                 last = [*last[-1:], rows]
         if repeats:
             self.notes.append(repeats_note(repeats[0]))
@@ -164,21 +203,17 @@ class _Collector:
         if layout.names == names:
             return {column: column for column in self.cast.read}
         header = Header(layout.source, layout.names, names)
-        purpose = f"as {self.inputs[0].source.name} has"
-        positions = {column: header.find(names[column], purpose) for column in self.cast.read}
-        known = {name.lower() for name in names}
-        if extra := [name for name in layout.names if name.lower() not in known]:
-            self.notes.append(f"Left out {listed(extra)}, which only {layout.source} has.")
-        return positions
+        return {at: header.find(names[at], f"as {self.name} has") for at in self.cast.read}
 
-    def _expected_rows(self, current: _Input, new_rows: int, bytes_seen: int) -> int | None:
-        """A little more than all the inputs seem to hold, if their size is known."""
+    def _expected_rows(
+        self, current: _Input, new_rows: int, bytes_seen: int, share: float
+    ) -> int | None:
+        """What all the inputs seem to hold, if their size is known."""
         size = current.source.expected_size()
         if size is None:
             return None
         seen = self.rows + new_rows - current.first_row
-        so_far = current.first_row + seen * max(size / bytes_seen, 1)
-        return int(so_far * self.files / len(self.inputs) * 1.03)
+        return int((current.first_row + seen * max(size / bytes_seen, 1)) / share)
 
     def _parse(self, current: _Input, block: Block) -> tuple[Block, Block, dict[int, Cells]]:
         rows = block.sound_rows()
@@ -192,7 +227,7 @@ class _Collector:
         plan = replace(self.plan, as_text=as_text, decimal=self.vote.mark() or NO_DECIMAL)
         self.plan = plan.expecting_thousands(slow_numbers)
 
-    def _store(self, rows: Block, cells: dict[int, Cells]) -> None:
+    def _store(self, rows: Block, cells: dict[int, Cells], expected: int | None) -> None:
         undecided = {
             column: piece
             for column, piece in cells.items()
@@ -213,22 +248,28 @@ class _Collector:
         target = cells[self.cast.target]
         if not isinstance(target, Texts) and (np.abs(target) >= EXACT_WHOLES).any():
             self._turn_to_text(self.cast.target)
-        end = self.rows + len(rows)
+        end, by_slot = self.rows + len(rows), {}
         for column, any_piece in cells.items():
             if isinstance(any_piece, Texts):
-                self.pieces[column].append(any_piece)
+                self.pieces[column].append(self._keep(column, any_piece))
             elif column in self.text_from:
                 # Its thread began before the column turned to text.
                 self.text_from[column], self.pieces[column] = end, []
             else:
-                self.grid.column(self.slots[column])[self.rows : end] = any_piece
+                by_slot[self.slots[column]] = any_piece
+        self.store.add(by_slot, len(rows), expected)
         self.rows = end
         self._update_plan(slow_numbers)
+
+    def _keep(self, column: int, piece: Texts) -> Callable[[], Texts]:
+        if column not in self.cast.categorical and (piece.holds(".") or piece.holds(",")):
+            self.marked.add(column)
+        return self.store.keep(piece)
 
     def _read_again(self, expected: Sequence[str]) -> None:
         """Fetch as text the rows that each text column had before it turned."""
         late = {column: row for column, row in self.text_from.items() if row}
-        earlier: dict[int, list[Texts]] = {column: [] for column in late}
+        earlier: dict[int, list[Callable[[], Texts]]] = {column: [] for column in late}
         row = 0
 
         def parse(current: _Input, block: Block) -> tuple[int, dict[int, Cells]]:
@@ -246,7 +287,8 @@ class _Collector:
                         for column, until in late.items():
                             piece = cells[current.positions[column]]
                             if row < until and isinstance(piece, Texts):
-                                earlier[column].append(piece[np.arange(count) < until - row])
+                                wanted = piece[np.arange(count) < until - row]
+                                earlier[column].append(self._keep(column, wanted))
                         row += count
                         if row >= max(late.values()):
                             break
@@ -256,26 +298,61 @@ class _Collector:
             self.pieces[column][:0] = pieces
 
     def finish(self, expected: Sequence[str]) -> RawTable:
-        name = self.inputs[0].source.name
-        if not self.rows:
-            raise TreecliError(f"{name} has a header but no rows")
+        party, place = self.party, partial(_place, self.inputs)
+        if not party.count(self.rows):
+            raise TreecliError(f"{self.name} has a header but no rows")
+        for column in self._pooled(list(self.text_from)):
+            if column not in self.text_from:
+                self._turn_to_text(column)
         self._read_again(expected)
-        place = partial(_place, self.inputs)
-        columns: dict[int, Cells | Dates] = {}
-        for column in self.text_from:
-            texts = columns[column] = Texts.joining(self.pieces.pop(column))
-            if column not in self.cast.categorical:
-                self.vote.observe(self.cast.names[column], texts, place)
+        columns: dict[int, Untyped] = {}
+        self.vote.pool(party)
+        marked = set(self._pooled(list(self.marked)))
+        for column in sorted(self.text_from):
+            texts = columns[column] = self._text_column(self.pieces.pop(column))
+            if column in marked:
+                self.vote.observe(self.cast.names[column], *_to_vote_on(texts, place))
         spelling = self.vote.final_spelling()
-        for column, slot in self.slots.items():
-            if column not in columns:
-                columns[column] = without_markers(self.grid.column(slot)[: self.rows], spelling)
+        numbers = {at: slot for at, slot in self.slots.items() if at not in columns}
+        stored = self.store.columns(list(numbers.values()), missing_numbers(spelling))
+        columns |= dict(zip(numbers, stored, strict=True))
         starts = [each.first_row for each in self.inputs]
+        paths = self._pooled([each.source.path for each in self.inputs])
+        notes = _repeated_files(paths, party.folder) + self._pooled(self.notes)
         return RawTable(
-            name, self.cast, columns, self.grid, self.rows, spelling, place, starts, self.notes
+            self.name,
+            self.cast,
+            columns,
+            self.store,
+            self.rows,
+            spelling,
+            place,
+            starts,
+            notes,
+            party,
         )
+
+    def _pooled(self, own: list[Any]) -> list[Any]:
+        return list(chain.from_iterable(self.party.gather(own)))
+
+    def _text_column(self, pieces: list[Callable[[], Texts]]) -> Texts | StoredTexts:
+        if isinstance(self.store, Shelf):
+            return StoredTexts(pieces, self.rows, self.party)
+        return Texts.joining([load() for load in pieces])
+
+
+def _to_vote_on(texts: Texts | StoredTexts, place: Place) -> tuple[Texts, Place]:
+    if isinstance(texts, Texts):
+        return texts, place
+    whole = texts.whole()
+    return texts.sample(place) if whole is None else (whole, place)
 
 
 def _place(inputs: Sequence[_Input], row: int) -> str:
     holder = inputs[bisect_right([each.first_row for each in inputs], row) - 1]
-    return holder.layout.place(np.concatenate(holder.lines)[row - holder.first_row])
+    row -= holder.first_row
+    for lines in holder.lines:
+        if row < len(lines):
+            break
+        row -= len(lines)
+    return holder.layout.place(lines[row])

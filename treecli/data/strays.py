@@ -12,9 +12,11 @@ from treecli.data.layout import counts_along, is_number
 from treecli.data.options import ReadOptions
 from treecli.data.records import Block, Layout
 from treecli.data.schema import Schema, Spelling
+from treecli.data.stored_texts import StoredTexts
 from treecli.data.texts import Texts
 from treecli.data.wording import listed, quoted
 from treecli.errors import TreecliError
+from treecli.party import ALONE, Party
 
 _TOTALS = {
     *("total", "totals", "grand total", "sum", "summe", "gesamt", "gesamtsumme", "gesamtergebnis"),
@@ -126,22 +128,31 @@ def check_bottom(blocks: Sequence[Block], target: int, reading: ReadOptions) -> 
 
 
 def header_repeats(
-    columns: Mapping[int, object], names: Sequence[str], target: int, place: Callable[[int], str]
+    columns: Mapping[int, object],
+    names: Sequence[str],
+    target: int,
+    place: Callable[[int], str],
+    party: Party = ALONE,
 ) -> Longs:
     """The rows that repeat the header with other quotes or letter case, as joined files do."""
     keys, no_rows = set(map(key, names)), np.zeros(0, np.int64)
-    texts = {at: cells for at, cells in columns.items() if isinstance(cells, Texts)}
+    texts = {at: cells for at, cells in columns.items() if isinstance(cells, Texts | StoredTexts)}
     if len(texts) < len(columns):
         return no_rows
-    rows = np.flatnonzero(texts[target].among(keys)[texts[target].codes])
-    if 5 * len(rows) > len(texts[target]):
+    marked = texts[target].rows_where(lambda piece: piece.among(keys))
+    rows = np.flatnonzero(marked)
+    if not 0 < 5 * party.count(len(rows)) <= party.count(len(marked)):
         return no_rows
-    own, moved = [key(names[at]) for at in texts], None
-    for row in rows.tolist():
-        found = [key(cells.values[cells.codes[row]].strip('\ufeff"')) for cells in texts.values()]
-        if not keys.issuperset(found) or len(set(found)) < len(found):
-            return no_rows
+    own, moved, are_names = [key(names[at]) for at in texts], None, True
+    for row, *cells in zip(
+        rows.tolist(), *(x[marked].cells() for x in texts.values()), strict=True
+    ):
+        found = [key(cell.strip('\ufeff"')) for cell in cells]
+        if not (are_names := keys.issuperset(found) and len(set(found)) == len(found)):
+            break
         moved = row if moved is None and found != own else moved
+    if not all(party.gather(are_names)):
+        return no_rows
     if moved is not None:
         raise TreecliError(
             f"{place(moved)}: the header is repeated with its columns in another order; "

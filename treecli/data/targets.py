@@ -9,42 +9,50 @@ import pandas as pd
 
 from treecli.arrays import Flags, Floats
 from treecli.data.cells import number_text
-from treecli.data.columns import Dates, Typed, Typist
+from treecli.data.columns import Dates, Typed, Typist, Untyped
 from treecli.data.limits import MOST_CLASSES
 from treecli.data.schema import Task
-from treecli.data.texts import Cells, Texts
+from treecli.data.stored_texts import StoredTexts
+from treecli.data.texts import Texts
 from treecli.data.wording import counted, listed, na_option, quoted
 from treecli.data.words import MOST_MIXED_CATEGORIES, PLACEHOLDERS
 from treecli.errors import TreecliError
+from treecli.party import Party
 
 _MOST_NUMBER_CLASSES = 10
 
 
-def missing_targets(typist: Typist, name: str, cells: Cells | Dates) -> Flags:
+def missing_targets(typist: Typist, name: str, cells: Untyped) -> Flags:
     """The rows that have no target."""
+    if isinstance(cells, StoredTexts):
+        return cells.rows_where(lambda piece: _missing_numbers(*piece.numbers(typist.spelling)))
     if not isinstance(cells, Texts):
         return np.isnan(cells.seconds if isinstance(cells, Dates) else cells)
     numbers, words = cells.numbers(typist.spelling)
-    missing = np.isnan(numbers) & ~words
+    missing = _missing_numbers(numbers, words)
     # A few words among numbers are a fault that typing reports better.
     if 20 * cells.counts[words].sum() >= cells.counts[~missing].sum() > 0:
         among_numbers, missing = missing, typist.missing_text(cells, typist.keeps_case(cells))
         if not typist.spelling.na and (doubtful := among_numbers & ~missing).any():
             problem = (
-                f"is ambiguous in a target: give --na {quoted(cells.first_row(doubtful)[1])} "
+                f"is ambiguous in a target: give --na {quoted(cells.first(doubtful)[1])} "
                 "if it means missing, or --na '' if it is a class"
             )
             raise cells.error(doubtful, name, typist.place, problem)
     return missing[cells.codes]
 
 
-def type_target(typist: Typist, name: str, cells: Cells | Dates, task: Task | None) -> Typed:
+def _missing_numbers(numbers: Floats, words: Flags) -> Flags:
+    return np.isnan(numbers) & ~words
+
+
+def type_target(typist: Typist, name: str, cells: Untyped, task: Task | None) -> Typed:
     """Classes or numbers, from cells of which none is missing."""
     if task == "regression":
         return typist.numbers(name, cells, "the task is regression")
     typed = typist.categories(name, cells) if task else typist.infer(name, cells)
     if typed.column.kind != "category":
-        if not _are_classes(typed.cells):
+        if not _are_classes(np.asarray(typed.cells), typist.party):
             if typed.column.kind == "date":
                 raise TreecliError(
                     f"the target {quoted(name)} holds dates; name another with --target, "
@@ -75,15 +83,15 @@ def _refuse_spoiled_numbers(typist: Typist, name: str, cells: Texts) -> None:
     if 0 < len(kinds) <= 3 and len(np.unique(numbers[~words])) > most_values:
         problem = (
             "is not a number, unlike the rest of the target; give "
-            f"{na_option(cells.first_row(words)[1])} if it means missing, or --task classification"
+            f"{na_option(cells.first(words)[1])} if it means missing, or --task classification"
         )
         raise cells.error(words, name, typist.place, problem)
 
 
-def _are_classes(numbers: Floats) -> bool:
-    if len(pd.unique(numbers[:1000])) > _MOST_NUMBER_CLASSES:
-        return False
-    values = pd.unique(numbers)
+def _are_classes(numbers: Floats, party: Party) -> bool:
+    own = pd.unique(numbers[:1000])
+    own = own if len(own) > _MOST_NUMBER_CLASSES else pd.unique(numbers)
+    values = np.unique(np.concatenate(party.gather(own[: _MOST_NUMBER_CLASSES + 1])))
     whole = bool((values == np.floor(values)).all())
     return len(values) == 2 or (whole and len(values) <= _MOST_NUMBER_CLASSES)
 

@@ -21,6 +21,7 @@ from treecli.data.cells import (
 from treecli.data.schema import Spelling
 from treecli.data.wording import quoted
 from treecli.errors import TreecliError
+from treecli.party import ALONE, Party, agreed
 
 # No cell holds a NUL, so cells joined by it can be changed in one call and split again.
 _JOINT = "\0"
@@ -38,11 +39,13 @@ def factorize(texts: Any) -> tuple[Longs, list[str]]:
 class Texts:
     """Row r holds the clean text `values[codes[r]]`. Values may repeat.
 
-    Unless they say otherwise, methods answer for each value, not each row.
+    Unless they say otherwise, methods answer for each value, not each row. In a `party`, every
+    member has all the values, without repeats, and the codes of its own rows.
     """
 
     codes: Ints
     values: list[str]
+    party: Party = ALONE
 
     @classmethod
     def cleaned(cls, codes: Any, raw: list[str]) -> Self:
@@ -71,6 +74,21 @@ class Texts:
         repeats_little = len(whole.values) > max(0.9 * len(whole), _PROBE_ROWS)
         return whole if repeats_little else whole.without_repeats()
 
+    def packed(self) -> tuple[Any, str]:
+        return self.codes.astype(np.min_scalar_type(len(self.values))), self._joined
+
+    @classmethod
+    def unpacked(cls, codes: Any, joined: str) -> Self:
+        return cls(codes.astype(np.int32), joined.split(_JOINT) if len(codes) else [])
+
+    def cells(self) -> list[str]:
+        """The text of each row."""
+        return [self.values[code] for code in self.codes.tolist()]
+
+    def rows_where(self, test: Callable[[Self], Flags]) -> Flags:
+        """The rows whose values pass a test."""
+        return test(self)[self.codes]
+
     def without_repeats(self) -> Self:
         merged, values = factorize(self.values)
         if len(values) == len(self.values):
@@ -78,11 +96,12 @@ class Texts:
         return type(self)(merged.astype(np.int32)[self.codes], values)
 
     def probe(self) -> Self:
-        """Rows from all over a column that has many values; otherwise the column itself."""
+        """A fair sample of a column that has many values; otherwise the column itself."""
         if len(self.values) <= 2 * _PROBE_ROWS:
             return self
-        rows = np.linspace(0, len(self) - 1, _PROBE_ROWS).astype(np.int64)
-        return self.of([self.values[code] for code in self.codes[rows].tolist()])
+        ends = np.cumsum(self.counts)
+        codes = ends.searchsorted(np.linspace(1, ends[-1], _PROBE_ROWS))
+        return self.of([self.values[code] for code in codes.tolist()])
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -94,9 +113,9 @@ class Texts:
         new_codes = np.cumsum(used, dtype=np.int32) - 1
         return type(self)(new_codes[codes], list(compress(self.values, used.tolist())))
 
-    @cached_property
+    @agreed
     def counts(self) -> Longs:
-        return np.bincount(self.codes, minlength=len(self.values))
+        return self.party.add(np.bincount(self.codes, minlength=len(self.values)))
 
     @cached_property
     def _joined(self) -> str:
@@ -160,17 +179,20 @@ class Texts:
             words &= ~self.among(missing_keys(spelling, text=False))
         return without_markers(numbers, spelling), words
 
-    def first_row(self, values: Flags) -> tuple[int, str]:
-        """The first row that holds one of the marked values, and its text."""
-        row = int(values[self.codes].argmax())
-        return row, self.values[self.codes[row]]
+    def first(self, values: Flags, place: Callable[[int], str] = str) -> tuple[str, str]:
+        """Where the first row that holds one of the marked values stands, and its text."""
+        marked, own = values[self.codes], None
+        if marked.any():
+            row = int(marked.argmax())
+            own = place(row), self.values[self.codes[row]]
+        return next(filter(None, self.party.gather(own)))
 
     def error(
         self, values: Flags, name: str, place: Callable[[int], str], problem: str
     ) -> TreecliError:
         """An error that points to the first row with one of the marked values."""
-        row, text = self.first_row(values)
-        return TreecliError(f"{place(row)}, column {quoted(name)}: {quoted(text)} {problem}")
+        where, text = self.first(values, place)
+        return TreecliError(f"{where}, column {quoted(name)}: {quoted(text)} {problem}")
 
 
 Cells = Floats | Texts

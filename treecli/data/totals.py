@@ -8,6 +8,8 @@ import numpy as np
 from treecli.arrays import Flags, Floats, Longs
 from treecli.data.options import ReadOptions
 from treecli.data.raw import RawTable
+from treecli.data.shelf import StoredNumbers
+from treecli.data.stored_texts import StoredTexts
 from treecli.data.strays import footer_remedy
 from treecli.data.texts import Texts
 from treecli.errors import TreecliError
@@ -22,22 +24,23 @@ _MOST_ROWS_BELOW = 4
 
 
 def check_totals(
-    raw: RawTable, kept: Flags, numbers: Sequence[Floats], reading: ReadOptions
+    raw: RawTable, kept: Flags, numbers: Sequence[Floats | StoredNumbers], reading: ReadOptions
 ) -> None:
     """`numbers` are the number columns, of the `kept` rows."""
-    rows, labelled = np.flatnonzero(kept), _labelled_rows(raw, kept)
+    end, labelled = 0, _labelled_rows(raw, kept)
     for start, stop in pairwise([*raw.starts, raw.rows]):
-        first, end = np.searchsorted(rows, [start, stop]).tolist()
+        first, end = end, end + int(np.count_nonzero(kept[start:stop]))
         columns = [cells[first:end] for cells in numbers[:_MOST_COLUMNS]]
         label = labelled[(first <= labelled) & (labelled < end)] - first
         row = _summary_row(columns, end - first, label[:1].tolist())
         if row is not None and reading.skip_footer != 0:
-            below = stop - int(rows[first + row]) - 1
+            as_read = start + int(np.flatnonzero(kept[start:stop])[row])
+            below = stop - as_read - 1
             remedy = footer_remedy(below + 1 + (reading.skip_footer or 0))
             if end - first - row - 1 > _MOST_ROWS_BELOW:
                 remedy = "remove such rows, or give --skip-footer 0 if they are data"
             raise TreecliError(
-                f"{raw.place(rows[first + row])}: this looks like a totals row, as it sums up the "
+                f"{raw.place(as_read)}: this looks like a totals row, as it sums up the "
                 f"rows above; {remedy}"
             )
         may_lead = kept[start:stop][:1].all() and not (reading.header_rows or reading.no_header)
@@ -50,10 +53,10 @@ def check_totals(
 
 def _labelled_rows(raw: RawTable, kept: Flags) -> Longs:
     """The positions, among the kept rows, of those whose first text speaks of a total or mean."""
-    texts = next((x for _, x in sorted(raw.columns.items()) if isinstance(x, Texts)), None)
-    if texts is None or not (labels := texts.mentioning(_LABELS)).any():
-        return np.zeros(0, np.int64)
-    return np.flatnonzero(labels[texts.codes[kept]])
+    for _, cells in sorted(raw.columns.items()):
+        if isinstance(cells, Texts | StoredTexts):
+            return np.flatnonzero(cells.rows_where(lambda x: x.mentioning(_LABELS))[kept])
+    return np.zeros(0, np.int64)
 
 
 def _summary_row(columns: Sequence[Floats], rows: int, labelled: list[int]) -> int | None:

@@ -9,20 +9,34 @@ import numpy as np
 from treecli.arrays import Flags, Floats
 from treecli.data.columns import Typist
 from treecli.data.features import Features
+from treecli.data.grid import Grid
 from treecli.data.options import ReadOptions, Roles
-from treecli.data.raw import RawTable, read_raw
+from treecli.data.raw import Admit, RawTable, read_raw
 from treecli.data.schema import Schema, Task
+from treecli.data.shelf import Shelf
 from treecli.data.strays import header_repeats, repeats_note
-from treecli.data.table import Table
+from treecli.data.table import StoredTable, Table
 from treecli.data.targets import check_weights, left_out_notes, missing_targets, type_target
 from treecli.data.totals import check_totals
 from treecli.data.wording import quoted
 from treecli.errors import TreecliError
+from treecli.party import ALONE, Party
 
 
-def read_training(sources: Sequence[str], reading: ReadOptions, roles: Roles) -> Table:
+def read_training(
+    sources: Sequence[str], reading: ReadOptions, roles: Roles, admit: Admit | None = None
+) -> Table:
     """The table in one or more files with the same columns; `-` is standard input."""
-    return _table(read_raw(sources, reading, roles), reading, roles.task)
+    return Table(*_parts(read_raw(sources, reading, roles, Grid, admit=admit), reading, roles.task))
+
+
+def read_stored(
+    sources: Sequence[str], reading: ReadOptions, roles: Roles, party: Party = ALONE
+) -> StoredTable:
+    """The same table for binning, of any size. Each member of a party reads its own sources."""
+    raw = read_raw(sources, reading, roles, Shelf, party)
+    schema, features, target, weights, notes = _parts(raw, reading, roles.task)
+    return StoredTable(schema, features, target, weights, notes, party, party.count(len(target)))
 
 
 def frame_training(frame: Any, reading: ReadOptions, roles: Roles) -> Table:
@@ -31,52 +45,60 @@ def frame_training(frame: Any, reading: ReadOptions, roles: Roles) -> Table:
     from treecli.data.frames import frame_raw
 
     all_data = replace(reading, skip_footer=0, no_header=False, header_rows=1)
-    return _table(frame_raw(frame, reading, roles), all_data, roles.task)
+    return Table(*_parts(frame_raw(frame, reading, roles), all_data, roles.task))
 
 
-def _table(raw: RawTable, reading: ReadOptions, task: Task | None) -> Table:
+def _parts(
+    raw: RawTable, reading: ReadOptions, task: Task | None
+) -> tuple[Schema, Any, Floats, Floats | None, tuple[str, ...]]:
+    """The fields of a table. The features are of the kind that the raw table's store gives."""
     cast, names = raw.cast, raw.cast.names
     kept, weights, notes = _choose_rows(raw, reading)
-    typist = Typist(raw.spelling, reading, lambda row: raw.place(int(np.flatnonzero(kept)[row])))
-    # Choosing the rows also copies a target of numbers out of the grid, which the features reuse.
-    labels = raw.columns[cast.target][kept]
+    typist = _typist(raw, reading, kept)
+    labels = raw.cells(cast.target, kept)
     task = "classification" if cast.target in cast.categorical else task
     target = type_target(typist, names[cast.target], labels, task)
+    # A copy, since the features reuse the grid that a target of numbers lies in.
+    values = np.array(target.cells)
     features = Features(raw, kept, typist)
     cells = features.cells()
-    pairs = [*zip(features.columns, cells, strict=True), (target.column, target.cells)]
-    check_totals(
-        raw, kept, [values for column, values in pairs if column.kind == "number"], reading
-    )
+    numbers = [cells[at] for at, column in enumerate(features.columns) if column.kind == "number"]
+    check_totals(raw, kept, numbers + [values] * (target.column.kind == "number"), reading)
     notes += filter(None, [target.note, *features.notes])
     if raw.spelling.decimal == ",":
         notes.append("Numbers are read with a decimal comma.")
     ignored = {names[at]: why for at, why in sorted((cast.ignored | features.left_out).items())}
     schema = Schema(features.columns, target.column, ignored, raw.spelling, names)
-    return Table(schema, cells, target.cells, weights, (*raw.notes, *notes))
+    return schema, cells, values, weights, (*raw.notes, *notes)
+
+
+def _typist(raw: RawTable, reading: ReadOptions, kept: Flags) -> Typist:
+    return Typist(
+        raw.spelling, reading, lambda row: raw.place(int(np.flatnonzero(kept)[row])), raw.party
+    )
 
 
 def _choose_rows(raw: RawTable, reading: ReadOptions) -> tuple[Flags, Floats | None, list[str]]:
     """The rows that have a target and a positive weight, their weights, and notes on the rest."""
-    cast = raw.cast
-    typist = Typist(raw.spelling, reading, raw.place)
-    labelled = ~missing_targets(typist, cast.names[cast.target], raw.columns[cast.target])
-    notes, unlabelled = [], int((~labelled).sum())
-    if len(repeats := header_repeats(raw.columns, cast.names, cast.target, raw.place)):
-        labelled[repeats] = False
-        notes.append(repeats_note(raw.place(repeats[0])))
-    kept, weights = labelled, None
-    if cast.weight is not None and labelled.any():
-        name, rows = cast.names[cast.weight], np.flatnonzero(labelled)
-        typist = replace(typist, place=lambda row: raw.place(int(rows[row])))
-        weights = typist.numbers(name, raw.columns[cast.weight][labelled], "it is a weight").cells
-        check_weights(weights, name, typist.place)
+    cast, party, every = raw.cast, raw.party, np.ones(raw.rows, np.bool_)
+    typist, name = _typist(raw, reading, every), cast.names[cast.target]
+    labelled = ~missing_targets(typist, name, raw.cells(cast.target, every))
+    notes, unlabelled = [], party.count(np.count_nonzero(~labelled))
+    repeats = header_repeats(raw.columns, cast.names, cast.target, raw.place, party)
+    labelled[repeats] = False
+    if places := [*filter(None, party.gather(raw.place(repeats[0]) if len(repeats) else ""))]:
+        notes.append(repeats_note(places[0]))
+    kept, weights, with_target = labelled, None, party.count(np.count_nonzero(labelled))
+    if cast.weight is not None and with_target:
+        typist, cells = _typist(raw, reading, labelled), raw.cells(cast.weight, labelled)
+        weights = np.asarray(typist.numbers(cast.names[cast.weight], cells, "it is a weight").cells)
+        check_weights(weights, cast.names[cast.weight], typist.place)
         kept = labelled.copy()
-        kept[rows] = weights > 0
+        kept[labelled] = weights > 0
         weights = weights[weights > 0]
-    if not kept.any():
-        target = f"a target, as {quoted(cast.names[cast.target])} is empty; check --target"
+    if not (rows := party.count(np.count_nonzero(kept))):
+        target = f"a target, as {quoted(name)} is empty; check --target"
         raise TreecliError(
-            f"{raw.source} has no row with {'a positive weight' if labelled.any() else target}"
+            f"{raw.source} has no row with {'a positive weight' if with_target else target}"
         )
-    return kept, weights, notes + left_out_notes(unlabelled, int((labelled & ~kept).sum()))
+    return kept, weights, notes + left_out_notes(unlabelled, with_target - rows)

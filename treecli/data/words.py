@@ -47,7 +47,7 @@ def judge_words(
     many = distinct > MOST_MIXED_CATEGORIES
     few_words = word_cells < _LEAST_WORD_SHARE * cells
     others = f"--categorical {quoted(name)} or --ignore {quoted(name)}"
-    na = na_option(texts.first_row(words)[1])
+    na = na_option(texts.first(words)[1])
 
     # "36 months" and "60 months" are levels, but values that hardly repeat are measurements.
     if many or (distinct > 2 and 2 * distinct > cells):

@@ -8,7 +8,7 @@ import numpy as np
 
 from treecli.arrays import Flags
 from treecli.engine.ensemble import Ensemble
-from treecli.engine.inputs import Targets
+from treecli.engine.inputs import Targets, span_of
 from treecli.engine.planter import Planter
 from treecli.engine.sampling import COLUMNS, derive
 from treecli.engine.tree import Tree
@@ -31,14 +31,15 @@ class AdaBooster:
         """Returns the reason, if no further round can follow."""
         targets, weights, classes = self._targets, self._weights, self._targets.classes
         # Rows that are always right fade, but must keep some weight to stay in the tree.
-        np.maximum(weights / weights.max(), 1e-30, out=weights)
+        np.maximum(weights / span_of(weights, targets.party)[1], 1e-30, out=weights)
         weights *= True if self._kept is None else self._kept
         seed = derive(self._seed, COLUMNS, len(self.trees))
-        grown = self._plant(targets.reweighted(weights), self._kept, seed)
+        targets = targets.reweighted(weights)
+        grown = self._plant(targets, self._kept, seed)
         labels = grown.tree.value.argmax(axis=1)
         chosen = labels[grown.leaves()]
         wrong = chosen != targets.labels
-        error = float((weights * wrong).sum() / weights.sum())
+        error = targets.mean(wrong * 1.0)
         say, reason = 1.0, None
         if error <= 0:
             # A perfect tree outvotes all that came before it.

@@ -80,4 +80,4 @@ class _Grower:
         in_bag = counts > 0
         weights = counts if targets.weights is None else counts * targets.weights
         grown = own.plant(targets.reweighted(weights), in_bag, derive(seed, COLUMNS, number))
-        return Bagged(grown.tree, in_bag, grown.leaves() if self.find_leaves else None)
+        return Bagged(grown.tree, in_bag, grown.leaves().copy() if self.find_leaves else None)

@@ -1,104 +1,144 @@
 """A table's cells as one byte each."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from functools import cached_property, partial
+from typing import Protocol, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from treecli.arrays import Bytes, Floats, Ints
+from treecli.arrays import Bytes, Floats, Ints, Longs
 from treecli.engine.inputs import Layout
 from treecli.engine.kernels.binning import bin_numbers, transpose
 from treecli.engine.sampling import BIN_EDGES, derive, hold_out
 from treecli.engine.thresholds import between
+from treecli.party import ALONE, Party
 from treecli.threads import in_threads
 
 MOST_BINS = 255
 MOST_NAMED_CATEGORIES = MOST_BINS - 1
 _SLOTS = MOST_BINS + 1
 _SAMPLE_ROWS = 100_000
+# A table up to this size is also kept column by column, which is quicker to partition.
+_MOST_CELLS_TO_COPY = 1 << 26
+_FEWEST_COLUMNS_AT_ONCE = 8
+
+
+class ByColumn(Protocol):
+    """Features (columns, rows), of which only a column at a time need be in memory."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, column: int, /) -> ArrayLike: ...
 
 
 @dataclass(frozen=True, eq=False)
 class Bins:
     """Each column has `counts` bins, and missing cells are in the slot after the last.
 
-    - `by_column` (columns, rows) and `cells` (rows, columns rounded up to 4) hold the same bins.
+    - `cells` (rows, columns rounded up to 4), and for a small table their `copy` (columns, rows).
     - `edges` (columns, 256): a number is in the first bin whose edge it does not exceed.
     - `values` (columns, 256): the one value or category in each bin; NaN where bins hold several.
     - `shared`: the bin of the categories that have none of their own, or -1.
     """
 
     layout: Layout
-    by_column: Bytes
+    party: Party
     cells: Bytes
+    copy: Bytes | None
     counts: Ints
     edges: Floats
     values: Floats
     shared: Ints = field(repr=False)
 
     @classmethod
-    def of(cls, features: Floats, layout: Layout, most: int, seed: int, jobs: int = 1) -> Self:
+    def of(
+        cls,
+        features: ByColumn,
+        layout: Layout,
+        most: int,
+        seed: int,
+        jobs: int = 1,
+        party: Party = ALONE,
+    ) -> Self:
         columns, rows = features.shape
+        at_once = max(_MOST_CELLS_TO_COPY // max(rows, 1), _FEWEST_COLUMNS_AT_ONCE)
+        panel = np.empty((min(at_once, columns), rows), np.uint8)
         bins = cls(
             layout,
-            np.empty(features.shape, np.uint8),
+            party,
             np.zeros((rows, -(-columns // 4) * 4), np.uint8),
+            panel if columns * rows <= _MOST_CELLS_TO_COPY else None,
             np.zeros(columns, np.int32),
             np.full((columns, _SLOTS), np.inf),
             np.full((columns, _SLOTS), np.nan),
             np.full(columns, -1, np.int32),
         )
-        sample: slice | np.ndarray = slice(None)
-        if rows > 2 * _SAMPLE_ROWS:
-            sample = np.flatnonzero(hold_out(derive(seed, BIN_EDGES), rows, _SAMPLE_ROWS / rows))
+        sample: slice | Longs = slice(None)
+        if layout.rows > 2 * _SAMPLE_ROWS:
+            share = _SAMPLE_ROWS / layout.rows
+            sample = np.flatnonzero(hold_out(derive(seed, BIN_EDGES), rows, share, party))
 
         def fill(column: int) -> None:
-            cells = features[column]
+            cells, out = np.asarray(features[column]), panel[column % at_once]
             if layout.categories[column]:
-                bins._fill_categories(column, cells)
-            elif not bins._fill_numbers(column, cells, cells[sample], most):
+                bins._fill_categories(column, cells, out)
+            elif not bins._fill_numbers(column, cells, cells[sample], most, out):
                 # The sample missed a value of a column that has few.
-                bins._fill_numbers(column, cells, cells, most)
+                bins._fill_numbers(column, cells, cells, most, out)
 
         jobs = jobs if rows >= 10_000 else 1
-        in_threads(fill, range(columns), jobs)
         parts = np.linspace(0, rows, jobs + 1).astype(int)
-        in_threads(
-            lambda p: transpose(bins.by_column, bins.cells, *parts[p : p + 2]), range(jobs), jobs
-        )
+        for first in range(0, columns, at_once):
+            chosen = range(first, min(first + at_once, columns))
+            # Each thread holds a column of floats, and a party's members must keep in step.
+            in_threads(fill, chosen, min(jobs, at_once // 4) if party.size == 1 else 1)
+            copy = partial(transpose, panel[: len(chosen)], bins.cells, first)
+            in_threads(copy, map(range, parts[:-1], parts[1:]), jobs)
         return bins
 
-    def _fill_categories(self, column: int, cells: Floats) -> None:
+    @property
+    def by_column(self) -> Bytes:
+        return self.cells.T[: len(self.counts)] if self.copy is None else self.copy
+
+    @cached_property
+    def stand_ins(self) -> Floats:
+        """For each slot, a cell that every tree grown on these bins routes as it does the slot."""
+        cells = np.where(np.isnan(self.values), self.edges, self.values)
+        crowded = np.flatnonzero(self.shared >= 0)
+        cells[crowded, self.shared[crowded]] = -1.0
+        cells[np.arange(len(cells)), self.counts] = np.nan
+        return cells
+
+    def _fill_categories(self, column: int, cells: Floats, out: Bytes) -> None:
         size = self.layout.categories[column]
         codes = np.nan_to_num(cells, nan=size).astype(np.intp)
-        by_frequency = np.argsort(-np.bincount(codes, minlength=size + 1)[:size], kind="stable")
-        named = np.sort(by_frequency[:MOST_NAMED_CATEGORIES])
+        counts = self.party.add(np.bincount(codes, minlength=size + 1))
+        named = np.sort(np.argsort(-counts[:size], kind="stable")[:MOST_NAMED_CATEGORIES])
         if size > len(named):
             self.shared[column] = len(named)
         self.counts[column] = len(named) + (size > len(named))
         self.values[column, : len(named)] = named
         slots = np.full(size + 1, len(named), np.uint8)
         slots[named], slots[size] = np.arange(len(named)), self.counts[column]
-        slots.take(codes, out=self.by_column[column])
+        slots.take(codes, out=out)
 
-    def _fill_numbers(self, column: int, cells: Floats, sample: Floats, most: int) -> bool:
+    def _fill_numbers(
+        self, column: int, cells: Floats, sample: Floats, most: int, out: Bytes
+    ) -> bool:
         """False if the sample had no value, or few values and not all of the column's."""
-        known = np.sort(sample)
-        known = known[: known.searchsorted(np.nan)]
-        firsts = np.flatnonzero(np.concatenate([[len(known) > 0], known[1:] != known[:-1]]))
-        is_lossless = len(firsts) <= most
+        known, counts = _distinct(sample, self.party)
+        is_lossless = len(known) <= most
         self.values[column], self.edges[column] = np.nan, np.inf
         if is_lossless:
-            self.values[column, : len(firsts)] = known[firsts]
-        starts = firsts[1:] if is_lossless else firsts[_even_cuts(firsts, len(known), most)]
+            self.values[column, : len(known)] = known
+        starts = np.arange(1, len(known)) if is_lossless else _even_cuts(counts, most)
         steps = np.full(len(starts), self.layout.steps[column])
         self.edges[column, : len(starts)] = between(known[starts - 1], known[starts], steps)
         self.counts[column] = count = len(starts) + 1
-        out = self.by_column[column]
-        return (
-            bin_numbers(cells, self.edges[column], self.values[column], count, out)
-            and len(known) > 0
-        )
+        is_whole = bin_numbers(cells, self.edges[column], self.values[column], count, out)
+        return len(known) > 0 and (not is_lossless or all(self.party.gather(is_whole)))
 
     def thresholds(self, columns: Ints, low: Ints, high: Ints) -> Floats:
         thresholds = self.edges[columns, low]
@@ -113,11 +153,23 @@ class Bins:
         return self.values[columns, bins].astype(np.int32)
 
 
-def _even_cuts(firsts: np.ndarray, rows: int, bins: int) -> np.ndarray:
+def _distinct(cells: Floats, party: Party) -> tuple[Floats, Floats]:
+    """The values among the party's cells, ascending, and how often each occurs."""
+    known = np.sort(cells)
+    known = known[: known.searchsorted(np.nan)]
+    firsts = np.flatnonzero(np.concatenate([[len(known) > 0], known[1:] != known[:-1]]))
+    own = known[firsts], np.diff(firsts, append=len(known)).astype(float)
+    if party.size == 1:
+        return own
+    values, counts = np.concatenate(party.gather(np.array(own)), axis=1)
+    values, places = np.unique(values, return_inverse=True)
+    return values, np.bincount(places, counts).astype(float)
+
+
+def _even_cuts(counts: Floats, bins: int) -> Longs:
     """Which distinct values begin a bin. A very common value takes up only one bin's share."""
-    counts = np.diff(firsts, append=rows).astype(float)
     while counts.max() > 1.1 * (share := counts.sum() / bins):
         counts = counts.clip(max=share)
     before = np.cumsum(counts) - counts / 2
     cuts = np.unique(before.searchsorted(share * np.arange(1, bins)))
-    return cuts[(cuts > 0) & (cuts < len(firsts))]
+    return cuts[(cuts > 0) & (cuts < len(counts))]

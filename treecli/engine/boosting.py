@@ -10,7 +10,8 @@ from treecli.engine.inputs import Rules, Targets
 from treecli.engine.kernels.losses import Descent
 from treecli.engine.kernels.team import Team
 from treecli.engine.planter import Columns
-from treecli.engine.sampling import COLUMNS, SUBSAMPLE, derive, draws
+from treecli.engine.sampling import COLUMNS, SUBSAMPLE, derive, subsample
+from treecli.engine.selection import medians
 from treecli.engine.tree import Tree
 from treecli.threads import in_threads
 
@@ -37,7 +38,9 @@ class _Lane:
         terms = np.empty(len(targets.values))
         curvatures = np.empty_like(terms) if targets.classes else targets.weights
         is_bounded = targets.classes > 0 and targets.weights is None
-        self.slopes = Targets(terms, 0, curvatures, are_terms=True, bounded=is_bounded)
+        self.slopes = Targets(
+            terms, 0, curvatures, targets.party, are_terms=True, bounded=is_bounded, disposable=True
+        )
         self.descent = Descent(targets, terms, curvatures if targets.classes else None, team)
         self.plant = columns.planter(rules, 0, team)
 
@@ -64,6 +67,7 @@ class Booster:
         self._trees: list[Tree] = []
         # The trees of a round are independent, and a small one keeps only one thread busy.
         side_by_side = len(start) >= team.size and len(targets.values) <= _MOST_ROWS_SIDE_BY_SIDE
+        side_by_side &= targets.party.size == 1
         teams = [Team() for _ in range(team.size)] if side_by_side else [team]
         self._lanes = [_Lane(columns, targets, self._rules, each) for each in teams]
 
@@ -111,11 +115,11 @@ class Booster:
         share = self._boosting.subsample
         if share >= 1:
             return self._kept
-        seed = derive(self._boosting.seed, SUBSAMPLE, number)
-        drawn = draws(seed, self._state.shape[1]) < np.uint64(share * 2.0**64)
+        seed, party = derive(self._boosting.seed, SUBSAMPLE, number), self._targets.party
+        drawn = subsample(seed, self._state.shape[1], share, party)
         if self._kept is not None:
             drawn &= self._kept
-        return drawn if drawn.any() else self._kept
+        return drawn if any(party.gather(drawn.any())) else self._kept
 
     def _with_steps(self, tree: Tree, leaves: Ints, kept: Flags | None) -> Tree:
         """The tree with its nodes' steps as values, and impurities that fall by its gains."""
@@ -137,24 +141,13 @@ class Booster:
         residuals = replace(self._targets, values=self._targets.values - self._state[0])
         if kept is not None:
             residuals, leaves = residuals.take(kept), leaves[kept]
-        order = np.argsort(leaves.astype(np.min_scalar_type(tree.size)), kind="stable")
-        parts = np.split(order, np.cumsum(np.bincount(leaves, minlength=tree.size))[:-1])
-        medians = [_median(residuals.take(rows)) if len(rows) else 0.0 for rows in parts]
-        return tree.sum_upwards(np.array(medians) * tree.weight) / tree.weight
-
-
-def _median(targets: Targets) -> float:
-    if targets.weights is None:
-        return float(np.median(targets.values))
-    return float(np.quantile(targets.values, 0.5, weights=targets.weights, method="inverted_cdf"))
+        return tree.sum_upwards(medians(residuals, leaves, tree.size) * tree.weight) / tree.weight
 
 
 def _best_constant(targets: Targets, loss: str) -> Floats:
     if loss == "absolute":
-        return np.array([_median(targets)])
+        return medians(targets, np.zeros(len(targets.values), np.int32), 1)
     if loss == "squared":
-        first = targets.values[0]
-        return np.array([first + np.average(targets.values - first, weights=targets.weights)])
-    totals = np.bincount(targets.labels, targets.weights, targets.classes)
-    logs = np.log((totals / totals.sum()).clip(1e-9))
+        return np.array([targets.centre])
+    logs = np.log((targets.class_weights / targets.weight).clip(1e-9))
     return logs if loss == "softmax" else logs[1:] - logs[0]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treecli.arrays import Flags, Floats, Ints
+from treecli.arrays import Flags, Floats, Ints, Longs
 from treecli.engine.growth import build_tree, run_growth
 from treecli.engine.inputs import Layout, Rules, Targets
 from treecli.engine.kernels.exact import ExactSearch
@@ -14,6 +14,7 @@ from treecli.engine.planter import Grown, Planter
 from treecli.engine.progress import Progress, unreported
 from treecli.engine.routing import stops
 from treecli.engine.thresholds import between
+from treecli.engine.tree import Tree
 from treecli.threads import in_threads
 
 # Below this many rows, a column is done before another thread could start on it.
@@ -51,6 +52,13 @@ class SortedColumns:
             return Grown(tree, lambda: stops(tree, self.features))
 
         return plant
+
+    def features_for(self, tree: Tree, rows: Longs) -> Floats:
+        used = tree.used_columns()
+        features = np.empty((used.max(initial=0) + 1, len(rows)))
+        for column in used.tolist():
+            self.features[column].take(rows, out=features[column], mode="clip")
+        return features
 
     def _search(self, rules: Rules, targets: Targets, kept: Flags | None, team: Team) -> Search:
         entries = self._entries_of(kept, team.size)

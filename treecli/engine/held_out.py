@@ -1,16 +1,25 @@
 """Judge a tree's prunings on rows that it was not grown on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from treecli.arrays import Flags, Floats, Ints
+from treecli.arrays import Flags, Floats
 from treecli.engine.cost_complexity import Path
 from treecli.engine.inputs import Targets
 from treecli.engine.kernels.pruning import MEASURES, HeldOut
-from treecli.engine.routing import route, row_batches
+from treecli.engine.kernels.sums import joined
+from treecli.engine.routing import Routes, route, row_batches, stops
+from treecli.engine.sampling import Folds
 from treecli.engine.tree import Tree
+from treecli.threads import in_threads
+
+_MOST_CELLS_AT_ONCE = 1 << 21
+
+FeaturesOf = Callable[[slice], Floats]
+"""Gives the features (columns, rows) of a slice of some rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +53,11 @@ class Losses:
 def path_sums(
     path: Path,
     alphas: Floats,
-    features: Floats,
+    features_of: FeaturesOf,
     targets: Targets,
     judge: Judge,
     values: list[Floats],
+    jobs: int = 1,
 ) -> Floats:
     """Sums (values, alphas, MEASURES) for each table of node values under each alpha."""
     tree, ascending = path.tree, np.sort(alphas)
@@ -57,23 +67,40 @@ def path_sums(
     for level in tree.levels[1:]:
         above = tree.parent[level]
         highest[level] = np.where(step[level] == step[above], highest[above], highest[level])
-    changes = np.zeros((len(values), len(alphas) + 1, len(MEASURES)))
-    for batch in row_batches(tree, features.shape[1]):
-        routes = route(tree, features[:, batch])
-        for value, change in zip(values, changes, strict=True):
-            rows = HeldOut(routes, value, targets.take(batch), judge.costs, judge.absolute)
-            rows.add_path_losses(highest[tree.parent], step[tree.parent], change)
+    replacements, steps = highest[tree.parent], step[tree.parent]
+
+    def changes_in(batches: list[slice]) -> Floats:
+        changes = np.zeros((len(values), len(alphas) + 1, len(MEASURES), 2))
+        for batch in batches:
+            routes = route(tree, features_of(batch))
+            for value, change in zip(values, changes, strict=True):
+                rows = HeldOut(routes, value, targets.take(batch), judge.costs, judge.absolute)
+                rows.add_path_losses(replacements, steps, change)
+        return changes
+
+    batches = _batches(tree, len(targets.values))
+    jobs = max(min(jobs, len(batches)), 1)
+    own = in_threads(changes_in, [batches[job::jobs] for job in range(jobs)], jobs)
+    changes = joined([each for member in targets.party.gather(own) for each in member])
     return np.cumsum(changes, axis=1)[:, np.searchsorted(ascending, alphas)]
 
 
-def mean_losses(sums: Floats, targets: Targets, folds: Ints) -> Losses:
+def _batches(tree: Tree, rows: int) -> list[slice]:
+    most = max(_MOST_CELLS_AT_ONCE // (int(tree.used_columns().max(initial=0)) + 1), 1024)
+    step = min(most, row_batches(tree, 1)[0].stop)
+    return [slice(first, first + step) for first in range(0, rows, step)]
+
+
+def mean_losses(sums: Floats, targets: Targets, folds: Folds) -> Losses:
     """From the `path_sums` of each fold, stacked. `folds` gives each target's fold."""
-    weights = np.ones(len(targets.values)) if targets.weights is None else targets.weights
+    weights, squares = targets.totals(
+        None, targets.weights, by=folds.astype(float), groups=len(sums)
+    )
     total = weights.sum()
     loss, cost, miss, weighted_miss, miss_squares = np.moveaxis(sums.sum(axis=0) / total, -1, 0)
-    scatter = miss_squares - 2 * miss * weighted_miss + miss**2 * np.square(weights).sum() / total
+    scatter = miss_squares - 2 * miss * weighted_miss + miss**2 * squares.sum() / total
     by_fold = sums[..., 0].reshape(len(sums), -1)
-    gap_error = gap_errors(by_fold, np.bincount(folds, weights, len(sums)).astype(float))
+    gap_error = gap_errors(by_fold, weights)
     return Losses(
         loss.clip(0),
         gap_error.reshape(loss.shape),
@@ -104,3 +131,24 @@ def reduce_error(tree: Tree, features: Floats, targets: Targets, judge: Judge) -
     """Mark, from the leaves up, every subtree that does no better on these rows than a leaf."""
     rows = HeldOut(route(tree, features), tree.value, targets, judge.costs, judge.absolute)
     return rows.reduce_error(tree, features.shape[1])
+
+
+def reduce_error_by_leaf(
+    tree: Tree, features_of: FeaturesOf, targets: Targets, judge: Judge
+) -> Flags:
+    """`reduce_error` from sums, for a tree that spreads no row and a judge that is not absolute.
+
+    One row stands for all those of a class in a leaf, or for all its numbers, by their mean.
+    """
+    groups, kinds = np.empty(len(targets.values)), max(targets.classes, 1)
+    for batch in _batches(tree, len(groups)):
+        groups[batch] = stops(tree, features_of(batch))
+    if targets.classes:
+        groups = groups * kinds + targets.values
+    weights, sums = targets.totals(None, targets.values, by=groups, groups=tree.size * kinds)
+    filled = np.flatnonzero(weights)
+    values = (filled % kinds).astype(float) if targets.classes else sums[filled] / weights[filled]
+    count, leaves = len(filled), (filled // kinds).astype(np.int32)
+    routes = Routes(np.arange(count), leaves, np.ones(count), np.zeros(count, np.uint64))
+    stand_ins = Targets(values, targets.classes, weights[filled])
+    return HeldOut(routes, tree.value, stand_ins, judge.costs, False).reduce_error(tree, count)

@@ -4,14 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treecli.arrays import Flags
+from treecli.arrays import Flags, Floats, Longs
 from treecli.engine.bins import Bins
 from treecli.engine.growth import build_tree, run_growth
 from treecli.engine.inputs import Rules, Targets
+from treecli.engine.kernels.binning import look_up
 from treecli.engine.kernels.histogram import HistogramSearch
+from treecli.engine.kernels.sharing import SharedSearch
 from treecli.engine.kernels.team import Team
 from treecli.engine.planter import Grown, Planter
 from treecli.engine.progress import Progress, unreported
+from treecli.engine.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,8 @@ class BinnedColumns:
     bins: Bins
 
     def planter(self, rules: Rules, classes: int, team: Team) -> Planter:
-        search = HistogramSearch(self.bins, rules, classes, team)
+        kind = HistogramSearch if self.bins.party.size == 1 else SharedSearch
+        search = kind(self.bins, rules, classes, team)
 
         def plant(
             targets: Targets,
@@ -34,6 +38,12 @@ class BinnedColumns:
                     columns = np.repeat(tests["column"], tests["category_count"])
                     tests["code"] = self.bins.category_codes(columns, tests["code"])
             tree = build_tree(tables, classes, self.bins.thresholds)
-            return Grown(tree, lambda: search.leaves_of_rows(tables))
+            return Grown(tree, lambda: search.rows.leaves(tables))
 
         return plant
+
+    def features_for(self, tree: Tree, rows: Longs) -> Floats:
+        used = tree.used_columns()
+        features = np.empty((used.max(initial=0) + 1, len(rows)))
+        look_up(self.bins.cells, rows, used, self.bins.stand_ins, features)
+        return features

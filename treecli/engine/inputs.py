@@ -1,11 +1,13 @@
 """What growth is given: the kinds of the columns, the targets, and the rules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from treecli.arrays import Flags, Floats, Ints, Longs
+from treecli.engine.kernels.sums import joined, pairs_of
+from treecli.party import ALONE, Party, agreed
 
 # Past these counts, a column has enough categories to fit noise: 32, or a third of the rows.
 MANY_CATEGORIES = 32
@@ -37,25 +39,72 @@ class Targets:
     """Class codes below `classes`, or numbers if that is 0, with positive weights.
 
     Under boosting the values `are_terms`: already multiplied by their weights. They are `bounded`
-    if both come from probabilities alone.
+    if both come from probabilities alone, and `disposable` if growth may write over them.
+
+    Totals and means are over the rows of the whole `party`.
     """
 
     values: Floats
     classes: int
     weights: Floats | None = None
+    party: Party = ALONE
     are_terms: bool = False
     bounded: bool = False
+    disposable: bool = False
 
     @cached_property
     def labels(self) -> Ints:
         return self.values.astype(np.int32)
 
-    def reweighted(self, weights: Floats) -> "Targets":
-        return Targets(self.values, self.classes, weights)
+    def reweighted(self, weights: Floats | None) -> "Targets":
+        return replace(self, weights=weights)
 
     def take(self, rows: Flags | slice | Ints | Longs) -> "Targets":
         weights = None if self.weights is None else self.weights[rows]
-        return Targets(self.values[rows], self.classes, weights)
+        return replace(self, values=self.values[rows], weights=weights)
+
+    def totals(self, *amounts: Floats | None, by: Floats | None = None, groups: int = 1) -> Floats:
+        """(amounts, groups): the weighted sums of each kind of amount, of which None is all 1.
+
+        `by` has each row's group, and -1 for the last.
+        """
+        rows = len(self.values)
+        pairs = np.array([pairs_of(each, self.weights, by, groups, rows) for each in amounts])
+        return joined(self.party.gather(pairs))
+
+    def mean(self, amounts: Floats) -> float:
+        return float(self.totals(amounts)[0, 0]) / self.weight
+
+    @agreed
+    def weight(self) -> float:
+        return float(self.totals(None)[0, 0])
+
+    @agreed
+    def class_weights(self) -> Floats:
+        """Rows of a class that training never saw are in none."""
+        return self.totals(None, by=self.values, groups=self.classes + 1)[0, :-1]
+
+    @agreed
+    def span(self) -> tuple[float, float]:
+        """The least and the greatest value."""
+        return span_of(self.values, self.party)
+
+    @agreed
+    def centre(self) -> float:
+        """The mean value, exactly if all are the same."""
+        least = self.span[0]
+        return least + self.mean(self.values - least)
+
+    @agreed
+    def variance(self) -> float:
+        gaps = self.values - self.centre
+        return self.mean(np.square(gaps, out=gaps))
+
+
+def span_of(numbers: Floats, party: Party) -> tuple[float, float]:
+    own = float(numbers.min(initial=np.inf)), float(numbers.max(initial=-np.inf))
+    lows, highs = zip(*party.gather(own), strict=True)
+    return min(lows), max(highs)
 
 
 @dataclass(frozen=True)

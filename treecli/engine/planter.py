@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from treecli.arrays import Flags, Ints
+from treecli.arrays import Flags, Floats, Ints, Longs
 from treecli.engine.inputs import Rules, Targets
 from treecli.engine.kernels.team import Team
 from treecli.engine.progress import Progress, unreported
@@ -11,7 +11,7 @@ from treecli.engine.tree import Tree
 
 
 class Grown(NamedTuple):
-    """A tree, and a way to learn the leaf of every row, until the planter grows the next one."""
+    """A tree, and a way to learn every row's leaf. Both way and leaves last until the next tree."""
 
     tree: Tree
     leaves: Callable[[], Ints]
@@ -33,3 +33,6 @@ class Columns(Protocol):
     """The features, sorted or binned once for all trees."""
 
     def planter(self, rules: Rules, classes: int, team: Team) -> Planter: ...
+
+    def features_for(self, tree: Tree, rows: Longs) -> Floats:
+        """(columns, rows): just enough of some rows to route them through a tree grown here."""

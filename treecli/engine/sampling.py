@@ -5,10 +5,15 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
-from treecli.arrays import Flags, Ints
+from treecli.arrays import Flags
+from treecli.party import ALONE, Party
 
 # Each use of chance has a stream of its own.
 FOLDS, HOLDOUT, BOOTSTRAP, SUBSAMPLE, BIN_EDGES, COLUMNS = range(6)
+# Draws are made for this many rows at a time, which stay in the processor's cache.
+_STEP = 1 << 15
+
+Folds = NDArray[np.int16]
 
 
 def _mix(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
@@ -31,30 +36,44 @@ def draws(seed: int, count: int, first: int = 0) -> NDArray[np.uint64]:
     return _mix(np.arange(first, first + count, dtype=np.uint64) + np.uint64(seed))
 
 
-def deal(seed: int, rows: int, hands: int) -> Ints:
-    """Deal each run of `hands` rows at random, one to a hand. Sorted rows are dealt evenly."""
-    runs = -(-rows // hands)
-    order = draws(seed, runs * hands).reshape(runs, hands).argsort(axis=1)
-    return order.ravel()[:rows].astype(np.int32)
+def subsample(seed: int, rows: int, share: float, party: Party = ALONE) -> Flags:
+    """Mark each row with the chance `share`."""
+    first, bar = party.place(rows)[0], np.uint64(share * 2.0**64)
+    drawn = np.empty(rows, np.bool_)
+    for at in range(0, rows, _STEP):
+        drawn[at : at + _STEP] = draws(seed, min(_STEP, rows - at), first + at) < bar
+    return drawn
 
 
-def folds_of(seed: int, rows: int, folds: int) -> Ints:
-    return deal(derive(seed, FOLDS), rows, folds)
+def folds_of(seed: int, rows: int, folds: int, party: Party = ALONE) -> Folds:
+    """Deal each run of `folds` rows at random, one to a fold. Sorted rows are dealt evenly."""
+    seed, first = derive(seed, FOLDS), party.place(rows)[0]
+    early = first % folds
+    dealt = np.empty((-(-(early + rows) // folds), folds), np.int16)
+    for run in range(0, len(dealt), _STEP):
+        runs = dealt[run : run + _STEP]
+        runs[:] = draws(seed, runs.size, first - early + run * folds).reshape(runs.shape).argsort()
+    return dealt.ravel()[early : early + rows]
 
 
-def hold_out(seed: int, rows: int, share: float) -> Flags:
+def hold_out(seed: int, rows: int, share: float, party: Party = ALONE) -> Flags:
     """Mark about `share` of the rows: one at random from each run of 1 / `share` rows."""
-    count = max(1, min(round(rows * share), rows - 1))
-    starts = np.arange(count + 1) * rows // count
-    offsets = draws(derive(seed, HOLDOUT), count) % np.diff(starts).astype(np.uint64)
+    first, total = party.place(rows)
+    count = max(1, min(round(total * share), total - 1))
+    low, high = first * count // total, min((first + rows) * count // total + 1, count)
+    starts = np.arange(low, high + 1) * total // count
+    offsets = draws(derive(seed, HOLDOUT), high - low, low) % np.diff(starts).astype(np.uint64)
+    chosen = starts[:-1] + offsets.astype(np.int64) - first
     held = np.zeros(rows, np.bool_)
-    held[starts[:-1] + offsets.astype(np.int64)] = True
+    held[chosen[(chosen >= 0) & (chosen < rows)]] = True
     return held
 
 
-def split_off(seed: int, rows: int, kept: Flags | None, share: float) -> tuple[Flags, Flags]:
+def split_off(
+    seed: int, rows: int, kept: Flags | None, share: float, party: Party = ALONE
+) -> tuple[Flags, Flags]:
     """The `kept` rows, or all, parted into those to learn from and those held out."""
     kept = np.ones(rows, np.bool_) if kept is None else kept
     held = kept.copy()
-    held[kept] = hold_out(seed, int(np.count_nonzero(kept)), share)
+    held[kept] = hold_out(seed, int(np.count_nonzero(kept)), share, party)
     return kept & ~held, held

@@ -8,7 +8,7 @@ from math import inf
 
 import numpy as np
 
-from treecli.arrays import Flags, Floats, Ints, Longs
+from treecli.arrays import Flags, Ints, Longs
 from treecli.engine.ensemble import Ensemble
 from treecli.engine.inputs import Rules, Targets
 from treecli.engine.kernels.team import Team
@@ -59,14 +59,13 @@ class SumGrower:
     def __init__(
         self,
         columns: Columns,
-        features: Floats,
         targets: Targets,
         kept: Flags | None,
         rules: Rules,
         team: Team,
     ) -> None:
-        self._features, self._rules = features, rules
-        self._kept = np.ones(features.shape[1], np.bool_) if kept is None else kept
+        self._columns, self._rules = columns, rules
+        self._kept = np.ones(len(targets.values), np.bool_) if kept is None else kept
         self._unit = 1.0
         if targets.weights is not None:
             # The penalty is in rows, whatever the unit of the weights.
@@ -92,7 +91,7 @@ class SumGrower:
         best, most, judged = None, self._least_gain, 0
         for search, stump in self._proposals(searches):
             rows = np.flatnonzero(search.leaf.members)
-            branches = stops(stump, self._features).take(rows) - 1
+            branches = stops(stump, self._columns.features_for(stump, rows)) - 1
             gain = self._fit.gain(rows, branches)
             if gain > most * (1 + 1e-9):
                 best, most = (search.tree, search.leaf, stump, rows, branches), gain

@@ -39,8 +39,7 @@ def advice(problem: Problem, model: Model) -> list[str]:
 
 
 def _why_one_leaf(problem: Problem, model: Model) -> str:
-    values = problem.targets.values
-    if values.min() == values.max():
+    if len(set(problem.targets.span)) == 1:
         return f"the target {model.schema.target.name} is constant, the same in every row"
     if model.pruning and len(model.pruning.leaves) > 1:
         return "in cross-validation no larger tree did clearly better"

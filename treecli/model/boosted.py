@@ -18,11 +18,11 @@ _MOST_WORK_TO_REFIT = 100_000
 
 
 def boost(problem: Problem, kept: Flags | None, progress: Progress) -> Fitted:
-    options, rows = problem.options, problem.table.rows
+    options, rows, party = problem.options, problem.table.rows, problem.table.party
     assert options.trees
-    if not options.holdout or (kept is not None and np.count_nonzero(kept) < 2):
+    if not options.holdout or (kept is not None and party.count(np.count_nonzero(kept)) < 2):
         return _run(problem, kept, None, options.trees, progress)
-    _, held = split_off(options.seed, rows, kept, options.holdout)
+    held = split_off(options.seed, len(problem.targets.values), kept, options.holdout, party)[1]
     trees_a_round = problem.targets.classes if options.loss == "softmax" else 1
     refits = rows * trees_a_round <= _MOST_WORK_TO_REFIT
     steps = divided(progress, 1 + refits)
@@ -44,7 +44,7 @@ def _run(
     grown_on = kept if held is None else ~held if kept is None else kept & ~held
     watched = np.flatnonzero(held if held is not None else [] if kept is None else ~kept)
     targets = problem.targets.take(watched)
-    method = f"{len(watched):,} held-out rows, which also chose when to stop"
+    method = f"{targets.party.count(len(watched)):,} held-out rows, which also chose when to stop"
     tracker, stopper, outputs = Tracker(problem, rounds, progress), Stopper(), None
     with Team(problem.jobs) as team:
         rules = rules_of(options)

@@ -86,7 +86,7 @@ def check(options: TrainOptions) -> None:
             )
     if options.bins == 1:
         raise UsageError("--bins must be from 2 to 255, or 0 for exact splits")
-    if options.bins and (needing := _needing_exact_splits(options)):
+    if options.bins and (needing := needing_exact_splits(options)):
         raise UsageError(f"{needing} needs exact splits: use --bins 0")
     if options.cv == 1:
         raise UsageError("--cv needs at least 2 folds; 0 turns validation off")
@@ -98,7 +98,13 @@ def check(options: TrainOptions) -> None:
         check_sum(options)
 
 
-def _needing_exact_splits(options: TrainOptions) -> str | None:
+def is_binned(options: TrainOptions) -> bool:
+    if options.bins is None:
+        return options.model != "tree" and not needing_exact_splits(options)
+    return options.bins > 0
+
+
+def needing_exact_splits(options: TrainOptions) -> str | None:
     if options.algorithm != "cart":
         return f"--algorithm {options.algorithm}"
     if options.missing not in (None, "learn"):
@@ -174,12 +180,11 @@ def resolve(options: TrainOptions, schema: Schema, rows: int) -> tuple[TrainOpti
         options, notes = resolve_ensemble(options, len(schema.classes), rows, len(schema.features))
     criterion = "mse" if schema.task == "regression" else _CRITERION_OF[options.algorithm]
     missing: Missing = "fractional" if options.algorithm == "c45" else "learn"
-    bins = 0 if options.model == "tree" or _needing_exact_splits(options) else 255
     return replace(
         options,
         criterion=options.criterion or criterion,
         missing=options.missing or missing,
-        bins=bins if options.bins is None else options.bins,
+        bins=(options.bins or 255) if is_binned(options) else 0,
         min_samples_split=options.min_samples_split or 2,
         cv=options.cv and (min(options.cv, rows) if rows > 1 else 0),
     ), notes

@@ -17,7 +17,7 @@ from treecli.model.model import Model
 from treecli.model.problem import Problem, rules_of
 from treecli.model.results import Score
 from treecli.model.rounds import Fitted, Tracker
-from treecli.model.scores import curve_of, score_of
+from treecli.model.scores import curve_of, miss_sums, score_from
 
 
 def fit_ensemble(problem: Problem, progress: Progress) -> Model:
@@ -28,14 +28,16 @@ def fit_ensemble(problem: Problem, progress: Progress) -> Model:
     scores, rounds = fitted.scores, fitted.ensemble.rounds
     score = scores.get(rounds)
     if options.cv:
-        folds = folds_of(options.seed, problem.table.rows, options.cv)
-        outputs, by_fold = np.empty((len(folds), max(problem.targets.classes, 1))), []
+        targets = problem.targets
+        folds = folds_of(options.seed, len(targets.values), options.cv, targets.party)
+        sums, by_fold = [], []
         for fold, step in enumerate(steps[1:]):
             part = learn(problem, folds != fold, step)
-            outputs[folds == fold] = part.outputs
+            assert part.outputs is not None
+            sums.append(miss_sums(part.outputs, targets.take(folds == fold), problem.costs))
             by_fold.append(part.scores)
         method = f"{options.cv}-fold cross-validation"
-        score = score_of(outputs, problem.targets, problem.costs, method)
+        score = score_from(np.sum(sums, axis=0), targets, problem.costs, method)
         if score and not scores:
             scores = _mean_scores(by_fold, score, rounds)
     model = problem.model(fitted.ensemble)

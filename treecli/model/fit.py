@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from treecli.data.table import Table
+from treecli.data.table import AnyTable
 from treecli.engine.progress import Progress, unreported
 from treecli.model.advice import advice
 from treecli.model.defaults import resolve
@@ -17,7 +17,7 @@ from treecli.threads import usable_cores
 
 
 def fit(
-    table: Table,
+    table: AnyTable,
     options: TrainOptions,
     jobs: int | None = None,
     progress: Progress = unreported,

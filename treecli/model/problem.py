@@ -7,7 +7,7 @@ import numpy as np
 
 from treecli.arrays import Floats
 from treecli.data.schema import Schema
-from treecli.data.table import Table
+from treecli.data.table import AnyTable
 from treecli.engine.bins import Bins
 from treecli.engine.ensemble import Ensemble
 from treecli.engine.exact import SortedColumns
@@ -18,6 +18,7 @@ from treecli.engine.planter import Columns
 from treecli.model import weighting
 from treecli.model.model import Model
 from treecli.model.options import TrainOptions
+from treecli.party import agreed
 from treecli.spread import Spread
 
 
@@ -47,7 +48,7 @@ def rules_of(options: TrainOptions) -> Rules:
 class Problem:
     """What every learner is given. The options have their defaults filled in."""
 
-    table: Table
+    table: AnyTable
     options: TrainOptions
     jobs: int
     spread: Spread | None = None
@@ -56,17 +57,17 @@ class Problem:
     def layout(self) -> Layout:
         return layout_of(self.table.schema, self.table.rows)
 
-    @cached_property
+    @agreed
     def columns(self) -> Columns:
         options, features = self.options, self.table.features
         if options.bins:
-            return BinnedColumns(
-                Bins.of(features, self.layout, options.bins, options.seed, self.jobs)
-            )
+            how = options.bins, options.seed, self.jobs, self.table.party
+            return BinnedColumns(Bins.of(features, self.layout, *how))
+        assert isinstance(features, np.ndarray)
         one_tree = options.model == "tree" and not options.cv
         return SortedColumns(features, self.layout, self.jobs, one_tree)
 
-    @cached_property
+    @agreed
     def class_weights(self) -> Floats | None:
         return weighting.class_weights(self.table, self.options)
 
@@ -74,7 +75,7 @@ class Problem:
     def costs(self) -> Floats | None:
         return weighting.cost_matrix(self.table.schema, self.options)
 
-    @cached_property
+    @agreed
     def targets(self) -> Targets:
         """Weighted as scores are: by row and by class."""
         return weighting.targets_of(self.table, self.class_weights)

@@ -252,17 +252,20 @@ class _Pruner:
     def _losses(self, path: Path, alphas: np.ndarray) -> Losses:
         assert self.data and self.targets
         folds = folds_of(self.model.options.seed, self.data.rows, min(_GROUPS, self.data.rows))
-        sums = [
-            path_sums(
+        features, targets = self.data.features, self.targets
+
+        def sums_of(fold: int) -> np.ndarray:
+            rows = np.flatnonzero(folds == fold)
+            return path_sums(
                 path,
                 alphas,
-                self.data.features.compress(folds == fold, axis=1),
-                self.targets.take(folds == fold),
+                lambda batch: features.take(rows[batch], axis=1),
+                targets.take(rows),
                 self.judge,
                 [path.tree.value],
             )
-            for fold in range(folds.max() + 1)
-        ]
+
+        sums = [sums_of(fold) for fold in range(folds.max() + 1)]
         return mean_losses(np.stack(sums), self.targets, folds).take(0)
 
     def _score_on_data(self, tree: Tree, method: str) -> Score | None:

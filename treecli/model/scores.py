@@ -10,18 +10,12 @@ from treecli.model.results import Curve, Score
 
 
 def class_shares(targets: Targets) -> Floats:
-    """Each class's share of the weight. Rows of a class that training never saw are in none."""
-    totals = np.bincount(targets.labels + 1, targets.weights, targets.classes + 1)
-    return totals[1:] / totals.sum()
+    return targets.class_weights / targets.weight
 
 
 def miss_unit(targets: Targets) -> float:
     """The mean miss at which the score is 0. NaN if the numbers are all equal."""
-    if targets.classes:
-        return 1.0
-    offsets = targets.values - targets.values[0]
-    deviations = offsets - np.average(offsets, weights=targets.weights)
-    return float(np.average(deviations**2, weights=targets.weights)) or np.nan
+    return 1.0 if targets.classes else targets.variance or np.nan
 
 
 def score_at(
@@ -34,23 +28,39 @@ def score_at(
 
 def score_of(outputs: Floats, targets: Targets, costs: Floats | None, method: str) -> Score | None:
     """From the (rows, outputs) predicted for rows that the model has not seen."""
-    weights = np.ones(len(outputs)) if targets.weights is None else targets.weights
-    shares, cost = weights / weights.sum(), 0.0
-    if targets.classes:
-        chosen = choose_classes(outputs, costs)
-        misses = chosen != targets.labels
-        cost = 0.0 if costs is None else float((shares * costs[targets.labels, chosen]).sum())
-    else:
-        misses = np.square(outputs[:, 0] - targets.values)
-    miss, error = mean_and_error(misses, weights)
-    return _score(miss, error, cost, targets=targets, costs=costs, method=method)
+    return score_from(miss_sums(outputs, targets, costs), targets, costs, method)
+
+
+def miss_sums(outputs: Floats, targets: Targets, costs: Floats | None) -> Floats:
+    """What a score needs of some rows. Those of several folds add up."""
+    if not targets.classes:
+        return _moments(np.square(outputs[:, 0] - targets.values), targets)
+    chosen = choose_classes(outputs, costs)
+    paid = None if costs is None else costs[targets.labels, chosen]
+    return _moments((chosen != targets.labels) * 1.0, targets, paid)
+
+
+def score_from(sums: Floats, targets: Targets, costs: Floats | None, method: str) -> Score | None:
+    """From the `miss_sums` of all the targets."""
+    return _score(*_figures(sums), targets=targets, costs=costs, method=method)
 
 
 def mean_and_error(amounts: Floats, weights: Floats | None) -> tuple[float, float]:
     """The weighted mean, and its standard error."""
-    weights = np.ones(len(amounts)) if weights is None else weights
-    mean = float((weights * amounts).sum() / weights.sum())
-    return mean, float(np.sqrt(np.square(weights / weights.sum() * (amounts - mean)).sum()))
+    return _figures(_moments(amounts, Targets(amounts, 0, weights)))[:2]
+
+
+def _moments(misses: Floats, targets: Targets, paid: Floats | None = None) -> Floats:
+    """The sums of w, ww, w miss, ww miss, ww miss miss and w cost."""
+    weighted = misses if targets.weights is None else misses * targets.weights
+    return targets.totals(None, targets.weights, misses, weighted, weighted * misses, paid)[:, 0]
+
+
+def _figures(sums: Floats) -> tuple[float, float, float]:
+    """The mean miss, its standard error, and the mean cost."""
+    _, squares, miss, weighted_miss, miss_squares, cost = (sums / sums[0]).tolist()
+    scatter = miss_squares - 2 * miss * weighted_miss + miss**2 * squares
+    return miss, float(np.sqrt(max(scatter, 0.0) / sums[0])), cost
 
 
 def _score(*figures: float, targets: Targets, costs: Floats | None, method: str) -> Score | None:
@@ -73,10 +83,10 @@ def held_out_loss(outputs: Floats, targets: Targets, absolute: bool) -> float:
     """The mean Brier score, squared error or absolute error."""
     if targets.classes:
         right = np.take_along_axis(outputs, targets.labels[:, None], axis=1)[:, 0]
-        losses = np.square(outputs).sum(axis=1) - 2 * right + 1
+        losses = np.einsum("ij,ij->i", outputs, outputs) - 2 * right + 1
     else:
         losses = np.abs(outputs[:, 0] - targets.values) ** (1 if absolute else 2)
-    return float(np.average(losses, weights=targets.weights))
+    return targets.mean(losses)
 
 
 def curve_of(scores: dict[int, Score]) -> Curve | None:

@@ -7,10 +7,19 @@ import numpy as np
 from treecli.arrays import Flags, Floats
 from treecli.engine.cost_complexity import UNPRUNED, Path
 from treecli.engine.ensemble import Ensemble
-from treecli.engine.held_out import Losses, choose_size, mean_losses, path_sums, reduce_error
+from treecli.engine.exact import SortedColumns
+from treecli.engine.held_out import (
+    FeaturesOf,
+    Losses,
+    choose_size,
+    mean_losses,
+    path_sums,
+    reduce_error,
+    reduce_error_by_leaf,
+)
 from treecli.engine.kernels.team import Team
 from treecli.engine.node_values import shrunk_values
-from treecli.engine.pessimistic import prune_and_raise
+from treecli.engine.pessimistic import prune_and_raise, prune_pessimistically
 from treecli.engine.progress import Progress, divided
 from treecli.engine.sampling import folds_of, split_off
 from treecli.engine.tree import Tree
@@ -65,65 +74,79 @@ class _Recipe:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.options = problem, problem.options
-        self.features = problem.table.features
+        self.cells = problem.table.rows * len(problem.table.schema.features)
         self.finish = Finish(problem.costs)
         self.targets = self.finish.growth_targets(problem.targets)
         self.columns = problem.columns
 
     def grow(self, kept: Flags | None, jobs: int, progress: Progress) -> Tree:
-        options, rules, rows = self.options, rules_of(self.options), self.problem.table.rows
+        options, rules, party = self.options, rules_of(self.options), self.targets.party
         if kept is None:
-            least = min(self.features.size / _COMPETITORS_A_LEVEL, rows / 2)
+            least = min(self.cells / _COMPETITORS_A_LEVEL, self.problem.table.rows / 2)
             rules = replace(rules, competitor_rows=least)
-        held = None
-        if options.holdout and (kept is None or np.count_nonzero(kept) > 1):
-            kept, held = split_off(options.seed, rows, kept, options.holdout)
+        held, rows = None, len(self.targets.values)
+        if options.holdout and (kept is None or party.count(np.count_nonzero(kept)) > 1):
+            kept, held = split_off(options.seed, rows, kept, options.holdout, party)
         with Team(jobs) as team:
             plant = self.columns.planter(rules, self.targets.classes, team)
             tree = plant(self.targets, kept, options.seed, progress).tree
+        del plant  # its buffers are as long as the table
         if held is not None:
-            features, targets = self._rows(held), self.problem.targets.take(held)
-            tree = tree.collapse(
-                reduce_error(self.finish.apply(tree), features, targets, self.problem.judge)
-            )
+            tree = tree.collapse(self._useless_on(held, self.finish.apply(tree)))
         elif options.confidence:
-            tree = prune_and_raise(
-                tree,
-                self.features if kept is None else self._rows(kept),
-                self.targets if kept is None else self.targets.take(kept),
-                self.problem.layout.categories,
-                rules,
-                options.confidence,
-            )
+            tree = self._pessimistically(tree, kept, options.confidence)
         elif options.alpha is not None:
             tree = self.finish.path(tree, options.prune_cost).prune(options.alpha)
         progress(1.0)
         return replace(tree, ids=np.arange(tree.size, dtype=np.int32))
 
+    def _useless_on(self, held: Flags, tree: Tree) -> Flags:
+        features_of, targets = self._features_of(held, tree), self.problem.targets.take(held)
+        if self.options.bins:
+            return reduce_error_by_leaf(tree, features_of, targets, self.problem.judge)
+        return reduce_error(tree, features_of(slice(None)), targets, self.problem.judge)
+
+    def _pessimistically(self, tree: Tree, kept: Flags | None, confidence: float) -> Tree:
+        """Raising a subtree needs the rows themselves, which bins do not keep."""
+        if not isinstance(self.columns, SortedColumns):
+            return prune_pessimistically(tree, confidence)
+        features = self.columns.features
+        return prune_and_raise(
+            tree,
+            features if kept is None else features.compress(kept, axis=1),
+            self.targets if kept is None else self.targets.take(kept),
+            self.problem.layout.categories,
+            rules_of(self.options),
+            confidence,
+        )
+
     def cross_validate(
         self, alphas: Floats, strengths: tuple[float, ...], steps: list[Progress]
     ) -> Losses:
         """Losses of shape (strengths, alphas)."""
-        problem = self.problem
-        folds = folds_of(self.options.seed, problem.table.rows, len(steps))
-        side_by_side = problem.jobs * self.features.size <= _CELLS_IN_PARALLEL
+        problem, party = self.problem, self.targets.party
+        folds = folds_of(self.options.seed, len(self.targets.values), len(steps), party)
+        side_by_side = problem.jobs * self.cells <= _CELLS_IN_PARALLEL and party.size == 1
+        jobs = 1 if side_by_side else problem.jobs
 
         def held_out_sums(fold: int) -> Floats:
             held = folds == fold
-            grown = self.grow(~held, 1 if side_by_side else problem.jobs, steps[fold])
+            grown = self.grow(~held, jobs, steps[fold])
             path = self.finish.path(grown, self.options.prune_cost)
             tree = self.finish.apply(grown)
             return path_sums(
                 Path(tree, path.node_alpha),
                 alphas,
-                self._rows(held),
+                self._features_of(held, tree),
                 problem.targets.take(held),
                 problem.judge,
                 [shrunk_values(tree, strength) for strength in strengths],
+                jobs,
             )
 
-        sums = in_threads(held_out_sums, range(len(steps)), problem.jobs if side_by_side else 1)
+        sums = in_threads(held_out_sums, range(len(steps)), problem.jobs // jobs)
         return mean_losses(np.stack(sums), problem.targets, folds)
 
-    def _rows(self, chosen: Flags) -> Floats:
-        return self.features.compress(chosen, axis=1)
+    def _features_of(self, chosen: Flags, tree: Tree) -> FeaturesOf:
+        rows = np.flatnonzero(chosen)
+        return lambda batch: self.columns.features_for(tree, rows[batch])

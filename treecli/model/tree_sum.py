@@ -47,9 +47,9 @@ def fit_sum(problem: Problem, progress: Progress) -> Model:
 def _grow(
     problem: Problem, kept: Flags | None, splits: int, jobs: int, progress: Progress
 ) -> SumGrower:
-    features, rules = problem.table.features, rules_of(problem.options)
+    rules = rules_of(problem.options)
     with Team(jobs) as team:
-        grower = SumGrower(problem.columns, features, problem.targets, kept, rules, team)
+        grower = SumGrower(problem.columns, problem.targets, kept, rules, team)
         while grower.splits < splits and grower.add_split():
             progress(grower.splits / splits)
     progress(1.0)

@@ -7,8 +7,8 @@ import numpy as np
 from treecli.arrays import Floats
 from treecli.data.cells import number_text, read_number
 from treecli.data.schema import Schema
-from treecli.data.table import Table
-from treecli.engine.inputs import Targets
+from treecli.data.table import AnyTable
+from treecli.engine.inputs import Targets, span_of
 from treecli.errors import TreecliError, UsageError
 from treecli.model.options import TrainOptions
 
@@ -29,13 +29,13 @@ def class_code(schema: Schema, label: str, option: str) -> int:
     raise UsageError(f"{option}: {schema.target.name} has no class '{label}'; it has {known}")
 
 
-def class_weights(table: Table, options: TrainOptions) -> Floats | None:
+def class_weights(table: AnyTable, options: TrainOptions) -> Floats | None:
     """One factor a class. `balanced` gives every class the same total weight."""
     if options.class_weight is None:
         return None
     classes = len(table.schema.classes)
     if options.class_weight == "balanced":
-        totals = np.bincount(table.target.astype(np.intp), table.weights, classes)
+        totals = Targets(table.target, classes, table.weights, table.party).class_weights
         return totals.sum() / classes / np.where(totals > 0, totals, totals.sum() / classes)
     factors = np.ones(classes)
     for label, factor in options.class_weight.items():
@@ -72,13 +72,14 @@ def emphasised(targets: Targets, factors: Floats | None) -> Targets:
     )
 
 
-def targets_of(table: Table, factors: Floats | None) -> Targets:
+def targets_of(table: AnyTable, factors: Floats | None) -> Targets:
     """The table's targets under its row weights and the class weights."""
     for name, numbers in (table.schema.target.name, table.target), ("the weights", table.weights):
-        size = 0.0 if numbers is None else max(numbers.max(), -numbers.min())
+        size = 0.0 if numbers is None else max(map(abs, span_of(numbers, table.party)))
         if size and not 1 / LARGEST_NUMBER <= size <= LARGEST_NUMBER:
             raise TreecliError(
                 f"the largest number in {name} is {size:g}, outside the limits of "
                 f"{1 / LARGEST_NUMBER:g} to {LARGEST_NUMBER:g}: change its unit"
             )
-    return emphasised(Targets(table.target, len(table.schema.classes), table.weights), factors)
+    classes = len(table.schema.classes)
+    return emphasised(Targets(table.target, classes, table.weights, table.party), factors)

@@ -38,10 +38,12 @@ def bin_numbers(column: object, edges: object, values: object, missing: int, out
     return not inexact
 
 
-def transpose(by_column: object, by_row: object, first: Py_ssize_t, last: Py_ssize_t) -> None:
-    """Copy rows `first` to `last` of (columns, rows) bins into (rows, at least those columns)."""
+def transpose(by_column: object, by_row: object, place: Py_ssize_t, chosen: range) -> None:
+    """Copy the chosen rows of (columns, rows) bins into (rows, columns), from column `place` on."""
+    first: Py_ssize_t = chosen.start
+    last: Py_ssize_t = chosen.stop
     source = cython.cast(p_uchar, address(by_column, np.uint8))
-    target = cython.cast(p_uchar, address(by_row, np.uint8))
+    target = cython.cast(p_uchar, address(by_row, np.uint8)) + place
     columns: Py_ssize_t = by_column.shape[0]
     rows: Py_ssize_t = by_column.shape[1]
     stride: Py_ssize_t = by_row.shape[1]
@@ -50,3 +52,22 @@ def transpose(by_column: object, by_row: object, first: Py_ssize_t, last: Py_ssi
             for column in range(columns):
                 for row in range(start, min(start + 128, last)):
                     target[row * stride + column] = source[column * rows + row]
+
+
+def look_up(by_row: object, rows: object, columns: object, values: object, out: object) -> None:
+    """Fill some `columns` of `out` (columns, rows) with the `values` (columns, 256) of the bins."""
+    cells = cython.cast(p_uchar, address(by_row, np.uint8))
+    chosen = cython.cast(cython.p_longlong, address(rows, np.int64))
+    used = cython.cast(cython.p_int, address(columns, np.int32))
+    value = cython.cast(p_double, address(values, np.float64))
+    target = cython.cast(p_double, address(out, np.float64))
+    count: Py_ssize_t = len(rows)
+    width: Py_ssize_t = len(columns)
+    stride: Py_ssize_t = by_row.shape[1]
+    with cython.nogil:
+        for start in range(0, count, 256):
+            for at in range(width):
+                column: Py_ssize_t = used[at]
+                for i in range(start, min(start + 256, count)):
+                    slot = cells[chosen[i] * stride + column]
+                    target[column * count + i] = value[256 * column + slot]

@@ -60,6 +60,9 @@ class Grower(Job):
             search.plant(self.root)
             self.least_gain = decrease * self.root.stats[WEIGHT] * (1 - 1e-10)
             self.small_count = min(SMALL_CELLS // search.columns, self.root.count // 8)
+            if search.together:
+                # Nodes are taken in an order that no process's own rows may decide.
+                self.small_count = -1
             self.root.open = self.may_split(self.root)
             self.examine(self.root, 0)
             self.wait(self.root)
@@ -88,22 +91,29 @@ class Grower(Job):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1, check=True)
-    def expand(self, node: pointer[Node], worker: cython.int) -> cython.int:
-        """Make the node's split, and examine its children."""
-        branches = node.split.branches
-        children = node.children = new_nodes(branches, self.search.width)
-        self.search.divide(node, worker)
-        any_open: cython.bint = False
-        for b in range(branches):
-            child = children + b
-            child.depth, child.seed = node.depth + 1, mix(node.seed + b)
-            child.open = self.may_split(child)
-            any_open |= child.open
-        if any_open:
-            self.search.prepare(node, worker)
-        self.search.release(node)
-        for b in range(branches):
-            self.examine(children + b, worker)
+    def expand(
+        self, nodes: pointer[pointer[Node]], count: cython.int, worker: cython.int
+    ) -> cython.int:
+        """Make the nodes' splits, and examine their children."""
+        for i in range(count):
+            nodes[i].children = new_nodes(nodes[i].split.branches, self.search.width)
+            self.search.divide(nodes[i], worker)
+        self.search.share_stats(nodes, count)
+        for i in range(count):
+            node = nodes[i]
+            any_open: cython.bint = False
+            for b in range(node.split.branches):
+                child = node.children + b
+                child.depth, child.seed = node.depth + 1, mix(node.seed + b)
+                child.open = self.may_split(child)
+                any_open |= child.open
+            if any_open:
+                self.search.prepare(node, worker)
+            self.search.release(node)
+        self.search.share_histograms(nodes, count)
+        for i in range(count):
+            for b in range(nodes[i].split.branches):
+                self.examine(nodes[i].children + b, worker)
         return 0
 
     @cython.cfunc
@@ -126,16 +136,22 @@ class Grower(Job):
     @cython.nogil
     @cython.exceptval(-1, check=True)
     def expand_large(self) -> Py_ssize_t:
-        """Expand the best node, or the latest large one. Returns the work done, in cells."""
-        node = self.large
-        self.large = merge(node.next, node.heap_next) if self.max_leaves else node.next
-        if self.max_leaves and self.leaves + node.split.branches - 1 > self.max_leaves:
-            return self.search.release(node)
-        self.leaves += node.split.branches - 1
-        self.expand(node, 0)
-        for b in range(node.split.branches):
-            self.wait(node.children + b)
-        return (node.count + NODE_CELLS) * self.search.columns
+        """Expand the best node, or the latest large ones. Returns the work done, in cells."""
+        count, cells = 0, 0
+        most = 1 if self.max_leaves else max(1, min(self.search.together, BATCH))
+        while self.large and count < most:
+            node = self.large
+            self.large = merge(node.next, node.heap_next) if self.max_leaves else node.next
+            if self.max_leaves and self.leaves + node.split.branches - 1 > self.max_leaves:
+                return self.search.release(node)
+            self.leaves += node.split.branches - 1
+            self.batch[count], count = node, count + 1
+        self.expand(self.batch, count, 0)
+        for i in range(count):
+            cells += (self.batch[i].count + NODE_CELLS) * self.search.columns
+            for b in range(self.batch[i].split.branches):
+                self.wait(self.batch[i].children + b)
+        return cells
 
     @cython.cfunc
     @cython.nogil
@@ -161,10 +177,11 @@ class Grower(Job):
         self, stage: cython.int, subject: p_void, part: Py_ssize_t, worker: cython.int
     ) -> cython.int:
         """Grow one subtree of the batch depth first, while its rows are in the cache."""
+        node: pointer[Node]
         stack, cells = self.batch[part], 0
         while stack and cells < STEP_CELLS:
             node, stack = stack, stack.next
-            self.expand(node, worker)
+            self.expand(cython.address(node), 1, worker)
             cells += node.count * self.search.columns
             for b in range(node.split.branches):
                 if node.children[b].open:
@@ -215,5 +232,5 @@ def merge(first: pointer[Node], second: pointer[Node]) -> pointer[Node]:
 def cases_in(stack: pointer[Node]) -> Py_ssize_t:
     cases = 0
     while stack:
-        cases, stack = cases + stack.count, stack.next
+        cases, stack = cases + max(stack.count, 1), stack.next
     return cases

@@ -81,6 +81,7 @@ ctypedef struct Node:
     int surrogate_count
     # The search's own record of the node's rows.
     void* store
+    Tally* lined_up
     Py_ssize_t start
     Py_ssize_t count
     # Rows that the tree is not grown on may ride along, to find their leaves.

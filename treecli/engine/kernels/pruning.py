@@ -9,6 +9,7 @@ from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.treecli.engine.kernels.categories import sort_keyed
 from cython.cimports.treecli.engine.kernels.memory import address
 from cython.cimports.treecli.engine.kernels.scans import Keyed
+from cython.cimports.treecli.engine.kernels.sums import accumulate
 
 # What `add_path_losses` sums, with w a row's weight. The loss is the Brier score, the cost, or
 # the squared or absolute error; a miss is a wrong class, or the squared error.
@@ -135,7 +136,7 @@ class HeldOut:
             prediction[k] += share * self.value[new * self.outputs + k]
 
     def add_path_losses(self, replacements: object, steps: object, changes: object) -> None:
-        """Add to `changes` (steps + 1, MEASURES) how each step of pruning changes the sums.
+        """Add to `changes` (steps + 1, MEASURES, 2) how each step of pruning changes the sums.
 
         At `steps[node]`, what ends in the node moves up to `replacements[node]`.
         """
@@ -172,7 +173,7 @@ class HeldOut:
                     mass[up[node]] += mass[node]
                     if i + 1 == count or events[i + 1].key != events[i].key:
                         before, verdict = verdict, self.judge(row, prediction)
-                        add_change(change + 5 * step[node], weight, before, verdict)
+                        add_change(change + 10 * step[node], weight, before, verdict)
 
     def reduce_error(self, tree: object, rows: Py_ssize_t) -> object:
         """Mark, from the leaves up, each node that does no worse on these rows as a leaf."""
@@ -231,9 +232,10 @@ class HeldOut:
 @cython.nogil
 @cython.exceptval(check=False)
 def add_change(sums: p_double, weight: double, old: Verdict, new: Verdict) -> cython.void:
-    square = weight * weight
-    sums[0] += weight * (new.loss - old.loss)
-    sums[1] += weight * (new.cost - old.cost)
-    sums[2] += weight * (new.miss - old.miss)
-    sums[3] += square * (new.miss - old.miss)
-    sums[4] += square * (new.miss * new.miss - old.miss * old.miss)
+    square, changes = weight * weight, cython.declare(double[5])
+    changes[0] = weight * (new.loss - old.loss)
+    changes[1] = weight * (new.cost - old.cost)
+    changes[2] = weight * (new.miss - old.miss)
+    changes[3] = square * (new.miss - old.miss)
+    changes[4] = square * (new.miss * new.miss - old.miss * old.miss)
+    accumulate(sums, changes, 5)

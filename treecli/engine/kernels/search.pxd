@@ -10,6 +10,7 @@ cdef class Search(Job):
     cdef list arrays
     cdef readonly int columns, classes, width
     cdef int sampled
+    cdef int together  # if other processes hold rows too: how many nodes to expand at once
     cdef int* category_counts
     cdef unsigned char* crowded
     cdef unsigned char* averaged
@@ -24,6 +25,8 @@ cdef class Search(Job):
     cdef int plant(self, Node* root) except? -1 nogil
     cdef int divide(self, Node* node, int worker) except? -1 nogil
     cdef int prepare(self, Node* node, int worker) except? -1 nogil
+    cdef int share_stats(self, Node** nodes, int count) except? -1 nogil
+    cdef int share_histograms(self, Node** nodes, int count) except? -1 nogil
     cdef int release(self, Node* node) except? -1 nogil
     cdef int search_column(self, Node* node, int column, Split* split, int worker) except? -1 nogil
     cdef int judge_classes(self, Node* node, int worker) except? -1 nogil

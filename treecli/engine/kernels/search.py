@@ -51,7 +51,13 @@ class Search(Job):
     """Keeps the rows of each open node, and finds the node's best split."""
 
     def __init__(
-        self, layout: object, rules: object, classes: cython.int, most_groups: int, team: Team
+        self,
+        layout: object,
+        rules: object,
+        classes: cython.int,
+        most_groups: int,
+        team: Team,
+        scans_rows: bool = True,
     ) -> None:
         """`classes` is 0 for regression. No column has more than `most_groups` groups."""
         self.team = team
@@ -95,7 +101,7 @@ class Search(Job):
             scanner.codes = cython.cast(p_int, self.scratch(groups * cython.sizeof(cython.int)))
             scanner.rare = cython.cast(p_int, self.scratch(groups * cython.sizeof(cython.int)))
             scanner.order = cython.cast(pointer[Keyed], self.scratch(groups * cython.sizeof(Keyed)))
-            marks = (layout.rows // STRETCH + 2) * cython.sizeof(Mark)
+            marks = (scans_rows * layout.rows // STRETCH + 2) * cython.sizeof(Mark)
             scanner.marks = cython.cast(pointer[Mark], self.scratch(marks))
             scanner.sides = cython.cast(cython.p_char, self.scratch(groups))
 
@@ -132,6 +138,20 @@ class Search(Job):
     def prepare(self, node: pointer[Node], worker: cython.int) -> cython.int:
         """Make ready to search those of the node's children that are open."""
         raise NotImplementedError
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def share_stats(self, nodes: pointer[pointer[Node]], count: cython.int) -> cython.int:
+        """After `divide`: finish the children's stats with the rows of other processes."""
+        return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
+    def share_histograms(self, nodes: pointer[pointer[Node]], count: cython.int) -> cython.int:
+        """After `prepare`: add the rows of other processes to what it counted."""
+        return 0
 
     @cython.cfunc
     @cython.nogil

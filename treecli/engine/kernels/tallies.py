@@ -1,8 +1,9 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, infer_types=True, auto_pickle=False
-"""Histograms of one sum and one weight, in whole numbers.
+"""Histograms in whole numbers. A slot's words are one `Tally`, or each class's `counts`.
 
-Whole numbers add up alike in any order, so threads agree exactly, and a sibling's histogram comes
-by subtraction with no rounding. Each row is rounded up or down by chance, which leaves no bias.
+Whole numbers add up alike in any order, so threads and processes agree exactly, and a sibling's
+histogram comes by subtraction with no rounding. Each row is rounded up or down by chance, which
+leaves no bias.
 """
 
 import math
@@ -39,13 +40,20 @@ PART_ROWS = cython.declare(Py_ssize_t, 1 << 14)
 FEWEST_PACKED_ROWS = cython.declare(Py_ssize_t, 768)
 PART_COLUMNS = cython.declare(Py_ssize_t, 32)
 
-# How far the sum is shifted in a packed word, and the weight in a tally's `counts`.
-Packing = cython.struct(
-    total=cython.int, weight=cython.int, run_bits=cython.int, weight_mask=longlong
+# About this much of a histogram of classes stays in the processor's cache.
+PART_WORDS = cython.declare(Py_ssize_t, 1 << 16)
+GOLDEN = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
+
+# A row's term is its value, less `origin`, times its factor if there are any.
+Load = cython.struct(
+    values=p_double, origin=cython.double, factors=p_double, weights=p_double, seed=cython.ulonglong
 )
-Load = cython.struct(terms=p_double, weights=p_double, seed=cython.ulonglong)
+# A range of columns, and the rows' numbers.
+Table = cython.struct(
+    cells=p_uchar, stride=Py_ssize_t, columns=Py_ssize_t, values=p_longlong, packing=Packing
+)
 Build = cython.struct(
-    rows=p_int, count=Py_ssize_t, histogram=pointer[Tally], parent=pointer[Tally], slices=Py_ssize_t
+    rows=p_int, count=Py_ssize_t, histogram=p_longlong, parent=p_longlong, slices=Py_ssize_t
 )
 
 
@@ -56,21 +64,29 @@ def unit_for(size: float, bits: int) -> float:
 
 @cython.cclass
 class Tallier(Job):
-    def __init__(self, bins: object, team: Team) -> None:
+    """Each row's numbers are one packed word or, where `packing.total` is 0, a `Tally`.
+
+    Under `classes`, a row's total is its label.
+    """
+
+    def __init__(self, bins: object, classes: int, team: Team) -> None:
         """`bins.cells` is (rows, columns rounded up to a multiple of 4)."""
-        self.team, self.lock = team, new_lock(False)
+        self.team, self.lock, self.party = team, new_lock(False), bins.party
         self.rows, self.stride = bins.cells.shape
-        self.columns = len(bins.counts)
+        self.first_row, self.all_rows = self.party.place(self.rows)
+        self.columns, self.classes, self.words = len(bins.counts), classes, classes or 2
+        self.part_columns = max(4, min(PART_COLUMNS, PART_WORDS // (SLOTS * self.words) // 4 * 4))
         self.arrays = [
             np.empty((self.rows, 2), np.int64),
-            np.empty((team.size - 1, self.stride * SLOTS, 2), np.int64),
+            None,
             np.zeros((team.size, PART_COLUMNS * SLOTS), np.int64),
             np.empty((self.rows // PART_ROWS + 1, 5)),
             np.append(bins.counts, np.zeros(4, np.int32)),
             bins,
         ]
-        self.values = cython.cast(pointer[Tally], address(self.arrays[0], np.int64))
-        self.partials = cython.cast(pointer[Tally], address(self.arrays[1], np.int64))
+        if self.stride < 4 * team.size * self.part_columns:
+            self.arrays[1] = np.empty((team.size - 1, self.stride * SLOTS, self.words), np.int64)
+        self.partials = cython.cast(p_longlong, address(self.arrays[1], np.int64))
         self.packed = cython.cast(p_longlong, address(self.arrays[2], np.int64))
         self.summaries = cython.cast(p_double, address(self.arrays[3], np.float64))
         self.bin_counts = cython.cast(p_int, address(self.arrays[4], np.int32))
@@ -94,7 +110,7 @@ class Tallier(Job):
             self.unused = cython.cast(pointer[p_void], self.unused[0])
         PyThread_release_lock(self.lock)
         if not store[0]:
-            store[0] = allocate(self.stride * SLOTS * cython.sizeof(Tally))
+            store[0] = allocate(self.stride * SLOTS * self.words * 8)
         return 0
 
     @cython.cfunc
@@ -107,44 +123,60 @@ class Tallier(Job):
         PyThread_release_lock(self.lock)
         return 0
 
-    def load(self, terms: object, weights: object, seed: int, kind: str) -> None:
-        """Take each row's term and weight (1 if None).
-
-        `kind` is "shares" where each term is 0 or its row's weight, "bounded" where 13 and 8 bits
-        of the largest are enough for each, and otherwise "any".
-        """
+    def load(self, targets: object, seed: int) -> float:
+        """Take the rows' targets. Returns the origin, which sums are measured from."""
+        weights = cython.cast(p_double, address(targets.weights, np.float64))
         load = Load(
-            cython.cast(p_double, address(terms, np.float64)),
-            cython.cast(p_double, address(weights, np.float64)),
-            seed,
+            cython.cast(p_double, address(targets.values, np.float64)),
+            0.0 if targets.are_terms or targets.classes else self._middling(targets.values),
+            weights,
+            weights,
+            cython.cast(cython.ulonglong, seed) + self.first_row * GOLDEN,
         )
+        if targets.are_terms or self.classes:
+            load.factors = cython.NULL
         parts = self.rows // PART_ROWS + 1
         with cython.nogil:
             self.team.run(self, SUMMARY_STAGE, cython.address(load), parts, self.rows, 0)
-        sizes, weight, squares = self.arrays[3][:, :3].sum(axis=0).tolist()
-        largest, heaviest = self.arrays[3][:, 3:].max(axis=0).tolist()
-        self.dispersion = squares / weight if weight else 0.0
-        count_bits = len(terms).bit_length()
-        # A row takes at most 43 bits, so that adding its chance of rounding up is exact.
-        self.units.total, self.total_shift = max(unit_for(sizes, 61), unit_for(largest, 43)), 0
-        self.run_bits = 12
-        if weights is None:
-            self.units.weight, self.units.weight_shift, self.units.count_mask = 1.0, 0, -1
-            self.units.total, self.total_shift = max(self.units.total, unit_for(largest, 39)), 12
-        else:
-            self.units.weight = max(unit_for(weight, 61 - count_bits), unit_for(heaviest, 43))
-            self.units.weight_shift, self.units.count_mask = (
-                count_bits,
-                (1 << self.rows.bit_length()) - 1,
-            )
-        if weights is not None and kind == "bounded":
-            self.units.weight = max(self.units.weight, unit_for(heaviest, 8))
-            self.units.total, self.total_shift = unit_for(largest, 13), 36
-            self.run_bits = 14
-        if kind == "shares":
-            self.units.total = self.units.weight
+        self._choose_units(targets)
+        self.values = cython.cast(p_longlong, address(self.arrays[0], np.int64))
+        if targets.disposable and self.packing.total:
+            self.values = cython.cast(p_longlong, load.values)
         with cython.nogil:
             self.team.run(self, QUANTISE_STAGE, cython.address(load), parts, self.rows, 0)
+        return load.origin
+
+    def _middling(self, values: object) -> float:
+        """One of the targets, for an origin that leaves whole and half numbers exact."""
+        step = self.all_rows // 100 + 1
+        own = values[(step - self.first_row % step) % step :: step]
+        sample = np.sort(np.concatenate(self.party.gather(own)))
+        return sample[len(sample) // 2]
+
+    def _choose_units(self, targets: object) -> None:
+        own = np.append(self.arrays[3][:, :3].sum(axis=0), self.arrays[3][:, 3:].max(axis=0))
+        summaries = np.array(self.party.gather(own))
+        # The last digits of a sum depend on its parts. A nudge keeps it off a power of two.
+        sizes, weight, squares = (1.00137 * summaries[:, :3].sum(axis=0)).tolist()
+        largest, heaviest = summaries[:, 3:].max(axis=0).tolist()
+        self.dispersion = float(f"{squares / weight:.6g}") if weight else 0.0
+        count_bits = int(self.all_rows).bit_length()
+        # A row takes at most 43 bits, so that adding its chance of rounding up is exact.
+        self.units.total = max(unit_for(sizes, 61), unit_for(largest, 43))
+        if targets.weights is None:
+            self.units.weight, self.units.weight_shift, self.units.count_mask = 1.0, 0, -1
+            self.units.total = max(self.units.total, unit_for(largest, 39))
+            self.packing = Packing(12, 0, 12, 0)
+        else:
+            self.units.weight = max(unit_for(weight, 61 - count_bits), unit_for(heaviest, 43))
+            self.units.weight_shift, self.units.count_mask = count_bits, 2**count_bits - 1
+            self.packing = Packing(0, 0, 0, 0)
+        if targets.weights is not None and targets.bounded:
+            self.units.weight = max(self.units.weight, unit_for(heaviest, 8))
+            self.units.total = unit_for(largest, 13)
+            self.packing = Packing(36, count_bits, 14, (1 << 22) - 1)
+        if targets.classes:
+            self.units.total = 1.0 if self.classes else self.units.weight
 
     @cython.cfunc
     @cython.nogil
@@ -153,7 +185,7 @@ class Tallier(Job):
         load = cython.cast(pointer[Load], subject)[0]
         sizes, total, squares, largest, heaviest = 0.0, 0.0, 0.0, 0.0, 0.0
         for row in range(part * PART_ROWS, min((part + 1) * PART_ROWS, self.rows)):
-            size, weight = fabs(load.terms[row]), load.weights[row] if load.weights else 1.0
+            size, weight = fabs(term_of(load, row)), load.weights[row] if load.weights else 1.0
             sizes, total, squares = sizes + size, total + weight, squares + size * size
             largest, heaviest = max(largest, size), max(heaviest, weight)
         summary = self.summaries + 5 * part
@@ -165,21 +197,38 @@ class Tallier(Job):
     @cython.nogil
     @cython.exceptval(-1, check=True)
     def quantise(self, subject: p_void, part: Py_ssize_t) -> cython.int:
-        load, values = cython.cast(pointer[Load], subject)[0], self.values
-        per_total, per_weight, shift = (
-            1 / self.units.total,
-            1 / self.units.weight,
-            self.units.weight_shift,
-        )
-        golden = cython.cast(cython.ulonglong, 0x9E3779B97F4A7C15)
+        load, values, packing = cython.cast(pointer[Load], subject)[0], self.values, self.packing
+        per_total, per_weight = 1 / self.units.total, 1 / self.units.weight
+        shift, golden = self.units.weight_shift, GOLDEN
         for row in range(part * PART_ROWS, min((part + 1) * PART_ROWS, self.rows)):
             chance = (cython.cast(longlong, (load.seed + row * golden) >> 56) + 0.5) / 256
-            total = load.terms[row] * per_total
-            values[row] = Tally(cython.cast(longlong, total + copysign(chance, total)), 1)
+            term = term_of(load, row) * per_total
+            total = cython.cast(longlong, term + copysign(chance, term))
+            weight: longlong = 0
             if load.weights:
                 weight = cython.cast(longlong, load.weights[row] * per_weight + chance)
-                values[row].counts += weight << shift
+            if packing.total:
+                total = cython.cast(longlong, cython.cast(cython.ulonglong, total) << packing.total)
+                values[row] = total + (weight << packing.run_bits) + 1
+            else:
+                values[2 * row], values[2 * row + 1] = total, (weight << shift) + 1
         return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def line_up(
+        self, rows: p_int, count: Py_ssize_t, tallies: pointer[Tally], words: p_longlong
+    ) -> cython.void:
+        """List the rows' tallies, and add them to one slot's words."""
+        values, packing, whole = self.values, self.packing, Tally(0, 0)
+        for i in range(count):
+            tallies[i] = tally = tally_of(values, rows[i], packing)
+            whole = Tally(whole.total + tally.total, whole.counts + tally.counts)
+        for i in range(count if self.classes else 0):
+            words[tallies[i].total] += tallies[i].counts
+        if not self.classes:
+            words[0], words[1] = whole.total, whole.counts
 
     @cython.cfunc
     @cython.nogil
@@ -188,17 +237,17 @@ class Tallier(Job):
         self,
         rows: p_int,
         count: Py_ssize_t,
-        histogram: pointer[Tally],
-        parent: pointer[Tally],
+        histogram: p_longlong,
+        parent: p_longlong,
         worker: cython.int,
     ) -> cython.int:
         """Fill `histogram` from the rows, and take it from `parent` if there is one."""
-        blocks, cells = (self.stride - 1) // PART_COLUMNS + 1, count * self.columns
+        blocks, cells = (self.stride - 1) // self.part_columns + 1, count * self.columns
         job = Build(rows, count, histogram, parent, 1)
-        if self.team.shares(cells) and blocks < 4 * self.team.size:
-            job.slices = min(self.team.size, count // FEWEST_PACKED_ROWS + 1)
+        if self.team.shares(cells) and self.partials:
+            job.slices = min(self.team.size, 2 * count // (FEWEST_PACKED_ROWS * self.words) + 1)
         self.team.run(self, ADD_STAGE, cython.address(job), blocks * job.slices, cells, worker)
-        cells = self.columns * SLOTS // 4
+        cells = self.columns * SLOTS * self.words // 8
         return self.team.run(self, COMBINE_STAGE, cython.address(job), self.columns, cells, worker)
 
     @cython.cfunc
@@ -206,42 +255,44 @@ class Tallier(Job):
     @cython.exceptval(-1, check=True)
     def add_rows(self, subject: p_void, part: Py_ssize_t, worker: cython.int) -> cython.int:
         """One slice of the rows, for one range of columns."""
-        job, stride = cython.cast(pointer[Build], subject), self.stride
-        piece, first_column = part % job.slices, part // job.slices * PART_COLUMNS
+        job, size, packing = cython.cast(pointer[Build], subject), SLOTS * self.words, self.packing
+        piece, first_column = part % job.slices, part // job.slices * self.part_columns
         start, end = job.count * piece // job.slices, job.count * (piece + 1) // job.slices
-        histogram = self.partials + (piece - 1) * stride * SLOTS if piece else job.histogram
-        histogram += first_column * SLOTS
-        cells, bins = self.cells + first_column, self.bin_counts + first_column
-        columns = min(PART_COLUMNS, stride - first_column)
+        histogram = self.partials + (piece - 1) * self.stride * size if piece else job.histogram
+        histogram += first_column * size
+        bins = self.bin_counts + first_column
+        columns = min(self.part_columns, self.stride - first_column)
+        table = Table(self.cells + first_column, self.stride, columns, self.values, packing)
         for column in range(columns):
-            memset(histogram + column * SLOTS, 0, (bins[column] + 1) * cython.sizeof(Tally))
-        if not self.total_shift or end - start < FEWEST_PACKED_ROWS:
-            add_wide(cells, stride, columns, job.rows + start, end - start, self.values, histogram)
-            return 0
-        sums = self.packed + worker * PART_COLUMNS * SLOTS
-        weight_mask = (cython.cast(longlong, 1) << (self.total_shift - self.run_bits)) - 1
-        packing = Packing(self.total_shift, self.units.weight_shift, self.run_bits, weight_mask)
-        runs = (end - start - 1) // ((1 << self.run_bits) - 1) + 1
-        for run in range(runs):
-            first = start + (end - start) * run // runs
-            count = start + (end - start) * (run + 1) // runs - first
-            add_packed(cells, stride, columns, job.rows + first, count, self.values, packing, sums)
-            for column in range(columns):
-                unpack(sums + column * SLOTS, bins[column] + 1, packing, histogram + column * SLOTS)
+            memset(histogram + column * size, 0, (bins[column] + 1) * self.words * 8)
+        tallies = cython.cast(pointer[Tally], histogram)
+        if self.classes:
+            add_classes(table, job.rows + start, end - start, self.classes, histogram)
+        elif not packing.total or end - start < FEWEST_PACKED_ROWS:
+            add_wide(table, job.rows + start, end - start, tallies)
+        else:
+            sums = self.packed + worker * PART_COLUMNS * SLOTS
+            runs = (end - start - 1) // ((1 << packing.run_bits) - 1) + 1
+            for run in range(runs):
+                first = start + (end - start) * run // runs
+                last = start + (end - start) * (run + 1) // runs
+                add_packed(table, job.rows + first, last - first, sums)
+                for at in range(columns):
+                    move_packed(sums + at * SLOTS, bins[at] + 1, packing, tallies + at * SLOTS)
         return 0
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1, check=True)
     def combine(self, subject: p_void, column: Py_ssize_t) -> cython.int:
-        job, words = cython.cast(pointer[Build], subject), 2 * (self.bin_counts[column] + 1)
-        own = cython.cast(p_longlong, job.histogram + column * SLOTS)
+        job, size = cython.cast(pointer[Build], subject), SLOTS * self.words
+        own, words = job.histogram + column * size, self.words * (self.bin_counts[column] + 1)
         for piece in range(job.slices - 1):
-            other = cython.cast(p_longlong, self.partials + (piece * self.stride + column) * SLOTS)
+            other = self.partials + (piece * self.stride + column) * size
             for i in range(words):
                 own[i] += other[i]
         if job.parent:
-            other = cython.cast(p_longlong, job.parent + column * SLOTS)
+            other = job.parent + column * size
             for i in range(words):
                 other[i] -= own[i]
         return 0
@@ -261,33 +312,72 @@ class Tallier(Job):
         return self.quantise(subject, part)
 
 
-# Both adding loops read four cells at a time, and ask for rows ahead: `rows` has room past its end.
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def term_of(load: Load, row: Py_ssize_t) -> cython.double:
+    return (load.values[row] - load.origin) * (load.factors[row] if load.factors else 1.0)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def unpacked(word: longlong, packing: Packing) -> Tally:
+    weight, count = (
+        word >> packing.run_bits & packing.weight_mask,
+        word & (1 << packing.run_bits) - 1,
+    )
+    return Tally(word >> packing.total, (weight << packing.weight) + count)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def tally_of(values: p_longlong, row: Py_ssize_t, packing: Packing) -> Tally:
+    if packing.total:
+        return unpacked(values[row], packing)
+    return Tally(values[2 * row], values[2 * row + 1])
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def add_packed(
-    cells: p_uchar,
-    stride: Py_ssize_t,
-    columns: Py_ssize_t,
-    rows: p_int,
-    count: Py_ssize_t,
-    values: pointer[Tally],
-    packing: Packing,
-    sums: p_longlong,
+def move_packed(
+    sums: p_longlong, slots: Py_ssize_t, packing: Packing, histogram: pointer[Tally]
 ) -> cython.void:
+    """Move one column's packed sums into its histogram."""
+    for slot in range(slots):
+        tally, sums[slot] = unpacked(sums[slot], packing), 0
+        histogram[slot].total += tally.total
+        histogram[slot].counts += tally.counts
+
+
+# The adding loops read four cells at a time, and ask for rows ahead: `rows` has room past its end.
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def ask_for(table: Table, row: Py_ssize_t) -> cython.void:
+    prefetch(table.cells + row * table.stride)
+    prefetch(table.cells + row * table.stride + table.columns - 1)
+    prefetch(table.values + (row if table.packing.total else 2 * row))
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def add_packed(table: Table, rows: p_int, count: Py_ssize_t, sums: p_longlong) -> cython.void:
     four = cython.declare(cython.uchar[4])
     for i in range(count):
-        ahead: Py_ssize_t = rows[i + 16]
-        prefetch(cells + ahead * stride)
-        prefetch(cells + ahead * stride + columns - 1)
-        prefetch(values + ahead)
-        row, value = cells + rows[i] * stride, values[rows[i]]
-        word = cython.cast(longlong, cython.cast(cython.ulonglong, value.total) << packing.total)
-        word += ((value.counts >> packing.weight & packing.weight_mask) << packing.run_bits) + 1
+        ask_for(table, rows[i + 16])
+        row, word = table.cells + rows[i] * table.stride, table.values[rows[i]]
         for quad in range(8):
-            if 4 * quad >= columns:
+            if 4 * quad >= table.columns:
                 break
             memcpy(four, row + 4 * quad, 4)
             for k in range(4):
@@ -297,36 +387,31 @@ def add_packed(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def unpack(
-    sums: p_longlong, slots: Py_ssize_t, packing: Packing, histogram: pointer[Tally]
-) -> cython.void:
-    """Move one column's packed sums into its histogram."""
-    for slot in range(slots):
-        word, sums[slot] = sums[slot], 0
-        weight = word >> packing.run_bits & packing.weight_mask
-        histogram[slot].total += word >> packing.total
-        histogram[slot].counts += (weight << packing.weight) + (word & (1 << packing.run_bits) - 1)
+def add_wide(table: Table, rows: p_int, count: Py_ssize_t, sums: pointer[Tally]) -> cython.void:
+    four = cython.declare(cython.uchar[4])
+    for i in range(count):
+        ask_for(table, rows[i + 12])
+        row = table.cells + rows[i] * table.stride
+        value = tally_of(table.values, rows[i], table.packing)
+        for quad in range(table.columns // 4):
+            memcpy(four, row + 4 * quad, 4)
+            for k in range(4):
+                tally = sums + (4 * quad + k) * SLOTS + four[k]
+                tally[0] = Tally(tally.total + value.total, tally.counts + value.counts)
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def add_wide(
-    cells: p_uchar,
-    stride: Py_ssize_t,
-    columns: Py_ssize_t,
-    rows: p_int,
-    count: Py_ssize_t,
-    values: pointer[Tally],
-    histogram: pointer[Tally],
+def add_classes(
+    table: Table, rows: p_int, count: Py_ssize_t, classes: Py_ssize_t, sums: p_longlong
 ) -> cython.void:
     four = cython.declare(cython.uchar[4])
     for i in range(count):
-        prefetch(cells + rows[i + 12] * stride)
-        prefetch(values + rows[i + 12])
-        row, value = cells + rows[i] * stride, values[rows[i]]
-        for quad in range(columns // 4):
+        ask_for(table, rows[i + 12])
+        row = table.cells + rows[i] * table.stride
+        value = tally_of(table.values, rows[i], table.packing)
+        for quad in range(table.columns // 4):
             memcpy(four, row + 4 * quad, 4)
             for k in range(4):
-                tally = histogram + (4 * quad + k) * SLOTS + four[k]
-                tally[0] = Tally(tally.total + value.total, tally.counts + value.counts)
+                sums[((4 * quad + k) * SLOTS + four[k]) * classes + value.total] += value.counts

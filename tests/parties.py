@@ -1,0 +1,57 @@
+"""A party whose members are threads, and whose messages are pickled as a cluster's are."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import numpy as np
+
+from treecli.party import Party
+
+
+class _Ended(Exception):
+    """Another member has finished or failed."""
+
+
+class _ThreadParty(Party):
+    def __init__(self, rank, messages, barrier):
+        self.rank, self.size = rank, len(messages)
+        self._messages, self._barrier = messages, barrier
+
+    def meet(self, message):
+        self._messages[self.rank] = message
+        self._barrier.wait()
+        messages = list(self._messages)
+        self._barrier.wait()
+        return messages
+
+    def gather(self, value):
+        messages = self.meet(pickle.dumps(value))
+        if None in messages:
+            raise _Ended
+        return [pickle.loads(message) for message in messages]
+
+    def add(self, numbers):
+        return np.sum(self.gather(numbers), axis=0)
+
+
+def in_party(work, parts):
+    """Each member's `work(part, party)`, or the error of the first member that fails."""
+    messages, barrier = [None] * len(parts), Barrier(len(parts), timeout=30)
+
+    def run(rank):
+        party = _ThreadParty(rank, messages, barrier)
+        try:
+            result = work(parts[rank], party)
+        except _Ended as ended:
+            return ended
+        except Exception:
+            party.meet(None)
+            raise
+        party.meet(None)
+        return result
+
+    with ThreadPoolExecutor(len(parts)) as pool:
+        results = list(pool.map(run, range(len(parts))))
+    assert not any(isinstance(result, _Ended) for result in results), "members fell out of step"
+    return results

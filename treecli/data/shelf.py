@@ -1,0 +1,182 @@
+"""Hold a table's columns in a temporary file while their types and bins are still open.
+
+A bin's edges depend on the last row as much as on the first, and reading a column back from here
+is twenty times quicker than parsing it again.
+"""
+
+import os
+import pickle
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from treecli.arrays import Flags, Floats, Longs
+from treecli.data.texts import Texts
+from treecli.errors import TreecliError
+
+_BYTES_IN_MEMORY = 64 << 20
+# Slices this short are read at once.
+_FEW_ROWS = 1 << 15
+# The usual folder is itself memory on many systems.
+_FOLDER_FOR_LARGE_FILES = "/var/tmp"
+
+
+class _File:
+    """Nameless, so nothing is left behind however the process ends."""
+
+    def __init__(self) -> None:
+        is_free = "TMPDIR" not in os.environ and os.access(_FOLDER_FOR_LARGE_FILES, os.W_OK)
+        self._folder = _FOLDER_FOR_LARGE_FILES if is_free else None
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=self._folder)  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def add(self, data: Any) -> int:
+        with self._lock:
+            offset = self._file.seek(0, os.SEEK_END)
+            try:
+                self._file.write(data)
+                self._file.flush()
+            except OSError as error:
+                raise TreecliError(
+                    f"cannot keep the table in {self._folder or 'the temporary folder'} while it "
+                    f"is binned: {error.strerror}; set TMPDIR to a folder with 8 bytes a cell free"
+                ) from None
+        return offset
+
+    def fill(self, room: Any, offset: int) -> Any:
+        with self._lock:
+            self._file.seek(offset)
+            self._file.readinto(room)
+        return room
+
+
+@dataclass(frozen=True, eq=False)
+class StoredNumbers:
+    """A column that is read when numpy asks for it. It can be sliced, or chosen from once.
+
+    Piece p lies at `offsets[p]` and holds the stored rows from `firsts[p]`. Of those only the
+    `kept` count, which are numbered from `starts[p]`. `summary` is as `summary_of` gives it.
+    """
+
+    file: _File
+    offsets: Longs
+    firsts: Longs
+    starts: Longs
+    rows: range
+    kept: Flags | None = None
+    markers: Sequence[float] = ()
+    summary: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, chosen: int | slice | Flags) -> Any:
+        if isinstance(chosen, np.ndarray):
+            counts = np.add.reduceat(chosen, self.firsts[:-1], dtype=np.int32)
+            starts = np.append(0, np.cumsum(counts))
+            return replace(self, starts=starts, rows=range(starts[-1]), kept=chosen, summary=None)
+        if not isinstance(chosen, slice):
+            return self[chosen:][:1][0]
+        part = replace(self, rows=self.rows[chosen], summary=None)
+        return part if len(part) > _FEW_ROWS else np.asarray(part)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        step = self.rows.step
+        rows, cells = self.rows[::step], np.empty(len(self.rows))
+        piece, row = int(self.starts.searchsorted(rows.start, "right")) - 1, rows.start
+        while row < rows.stop:
+            start, stop = self.starts[piece : piece + 2].tolist()
+            room = cells[row - rows.start : stop - rows.start]
+            if self.kept is None:
+                self.file.fill(room, self.offsets[piece] + 8 * (row - start))
+            else:
+                kept = self.kept[self.firsts[piece] : self.firsts[piece + 1]]
+                whole = self.file.fill(np.empty(len(kept)), self.offsets[piece])
+                room[:] = whole[kept][row - start :][: len(room)]
+            piece, row = piece + 1, stop
+        if self.markers:
+            cells[np.isin(cells, self.markers)] = np.nan
+        return cells[::step]
+
+
+def summary_of(cells: Floats) -> Floats:
+    """(..., 3): the least, the greatest negated, and the count of the missing, for each column."""
+    low, high = cells.min(axis=-1, initial=np.inf), cells.max(axis=-1, initial=-np.inf)
+    if not np.isnan(low).any():
+        return np.stack([low, -high, np.zeros_like(low)], axis=-1)
+    low, high = (
+        np.fmin.reduce(cells, -1, initial=np.inf),
+        np.fmax.reduce(cells, -1, initial=-np.inf),
+    )
+    return np.stack([low, -high, np.isnan(cells).sum(axis=-1)], axis=-1)
+
+
+@dataclass(frozen=True)
+class StoredFeatures:
+    """Stands for an array (columns, rows)."""
+
+    columns: Sequence[StoredNumbers]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.columns), len(self.columns[0])
+
+    def __getitem__(self, column: int) -> StoredNumbers:
+        return self.columns[column]
+
+
+class Shelf:
+    """Does for a table of any size what `Grid` does in memory."""
+
+    def __init__(self, columns: int) -> None:
+        self._file = _File()
+        self._offsets: list[Longs] = []
+        self._firsts = [0]
+        self._summaries = np.tile([np.inf, np.inf, 0.0], (columns, 1))
+        self._features: dict[int, StoredNumbers] = {}
+
+    def add(self, numbers: Mapping[int, Floats], rows: int, _expected: int | None) -> None:
+        offsets, slots = np.zeros(len(self._summaries), np.int64), list(numbers)
+        if slots:
+            block = np.array(list(numbers.values()))
+            offsets[slots] = self._file.add(block) + 8 * rows * np.arange(len(slots))
+            summary, so_far = summary_of(block), self._summaries
+            so_far[slots, :2] = np.minimum(so_far[slots, :2], summary[:, :2])
+            so_far[slots, 2] += summary[:, 2]
+        self._offsets.append(offsets)
+        self._firsts.append(self._firsts[-1] + rows)
+
+    def columns(self, slots: Sequence[int], markers: Sequence[float]) -> list[StoredNumbers]:
+        firsts = np.array(self._firsts)
+        offsets = np.reshape(self._offsets, (-1, len(self._summaries)))
+        summaries = [None if markers else each for each in self._summaries]
+        rows = range(firsts[-1])
+        return [
+            StoredNumbers(
+                self._file, offsets[:, at], firsts, firsts, rows, None, markers, summaries[at]
+            )
+            for at in slots
+        ]
+
+    def keep(self, texts: Texts) -> Callable[[], Texts]:
+        data = pickle.dumps(texts.packed(), protocol=5)
+        return partial(self._texts, self._file.add(data), len(data))
+
+    def _texts(self, offset: int, size: int) -> Texts:
+        return Texts.unpacked(*pickle.loads(self._file.fill(bytearray(size), offset)))
+
+    def set_feature(self, slot: int, cells: Floats | StoredNumbers) -> None:
+        if not isinstance(cells, StoredNumbers):
+            offsets, firsts = np.array([self._file.add(cells)]), np.array([0, len(cells)])
+            cells = StoredNumbers(self._file, offsets, firsts, firsts, range(len(cells)))
+        self._features[slot] = cells
+
+    def features(self, slots: Sequence[int], _rows: int) -> StoredFeatures:
+        return StoredFeatures([self._features[slot] for slot in slots])

@@ -1,0 +1,43 @@
+from treecli.engine.kernels.nodes cimport Cases, Entry, Node, Split, Tally
+from treecli.engine.kernels.row_order cimport RowOrder
+from treecli.engine.kernels.scans cimport Scanner
+from treecli.engine.kernels.search cimport Search
+from treecli.engine.kernels.tallies cimport Tallier
+
+# One worker's space. `words`, one column's histogram, and `places` are all zero between columns.
+ctypedef struct Space:
+    long long* words
+    long long* sides
+    Tally* lined_up
+    int places[257]
+    Entry entries[513]
+    int labels[512]
+    double weights[512]
+
+cdef class HistogramSearch(Search):
+    cdef readonly RowOrder rows
+    cdef Tallier tallier
+    cdef object loaded
+    cdef unsigned char* cells
+    cdef Py_ssize_t column_step, row_step
+    cdef int* bin_counts
+    cdef double* bin_values
+    cdef int* shared_bins
+    cdef Space* spaces
+    cdef Py_ssize_t words, fewest_rows_to_keep
+    cdef Cases cases
+    cdef double origin
+    cdef bint gradients
+
+    cdef int share_root(self, Node* root) except? -1 nogil
+    cdef int summarise(self, Node* node, long long* known, Tally* room, int worker) except? -1 nogil
+    cdef int measure_spread(self, Node* node) except? -1 nogil
+    cdef void set_spread(self, Node* node, double first, double total, double offset, double squares) noexcept nogil
+    cdef void set_class_stats(self, long long* words, double* stats) noexcept nogil
+    cdef int search_sums(self, Node* node, int column, Split* split, int worker) except? -1 nogil
+    cdef int search_categories(self, Scanner* scanner, int count, Split* split) except? -1 nogil
+    cdef int group_classes(self, Node* node, int column, int worker) except? -1 nogil
+    cdef int search_few_rows(self, Node* node, int column, Split* split, int worker) except? -1 nogil
+    cdef int place_cut(self, Split* split, int low, int high) except? -1 nogil
+
+cdef int smaller(Node* node) noexcept nogil
