@@ -1,10 +1,17 @@
-"""Pieces of the reader's messages."""
+"""Pieces of messages and reports."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+@lru_cache(1 << 10)
+def count_text(rows: float) -> str:
+    """A number of rows, which C4.5 can make fractional."""
+    return f"{rows:,.0f}" if rows >= 1000 else f"{rows:.1f}".removesuffix(".0")
+
+
+def counted(count: float, noun: str, plural: str = "") -> str:
+    return f"{count_text(count)} {noun if count == 1 else plural or noun + 's'}"
 
 
 def quoted(text: str) -> str:

@@ -12,6 +12,15 @@ MISSING = 1
 UNSEEN = 2
 FIRST_CATEGORY = 4
 
+# Makes a named tuple in half the time of calling its class, which tells on a million nodes.
+_new = tuple.__new__
+# By where a cut sends missing cells: the `sure` and `possible` states of its two branches.
+_MISSING_STATES = {
+    0: ((MISSING, MISSING), (0, 0)),
+    1: ((0, 0), (MISSING, MISSING)),
+    SPREAD: ((0, MISSING), (0, MISSING)),
+}
+
 
 class Condition(NamedTuple):
     """The cells of one column that pass.
@@ -32,14 +41,11 @@ class Condition(NamedTuple):
         """The cells that pass both conditions."""
         if other is None:
             return self
-        return Condition(
-            self.column,
-            max(self.low, other.low),
-            min(self.high, other.high),
-            self.sure & other.sure,
-            self.possible & other.possible,
-            self.met_missing or other.met_missing,
-        )
+        column, low, high, sure, possible, met_missing = self
+        _, other_low, other_high, other_sure, other_possible, other_met = other
+        low, high = other_low if other_low > low else low, other_high if other_high < high else high
+        states = sure & other_sure, possible & other_possible
+        return _new(Condition, (column, low, high, *states, met_missing or other_met))
 
     def without(self, states: int) -> "Condition":
         return self._replace(sure=self.sure & ~states, possible=self.possible & ~states)
@@ -130,17 +136,22 @@ class Branches:
     def at(self, node: int) -> list[Condition]:
         """For each branch of a split node, every cell that takes it."""
         tree = self.tree
+        index, met_missing = tree.splits.column.item(node), tree.missing_seen.item(node)
+        by_surrogates = node in self._with_surrogates
+        missing = SPREAD if by_surrogates else tree.missing.item(node)
+        if self.columns[index].kind != "category":
+            cut, (left, right) = tree.splits.threshold.item(node), _MISSING_STATES[missing]
+            return [
+                _new(Condition, (index, -inf, cut, *left, met_missing)),
+                _new(Condition, (index, cut, inf, *right, met_missing)),
+            ]
         tested = sides(self.columns, tree.splits, node, tree.child_count.item(node))
-        column = self.columns[tested[0].column]
-        undecided = [(MISSING, tree.missing.item(node))]
-        if column.kind == "category":
-            unlisted = (UNSEEN | all_categories(column)) - sum(side.sure for side in tested)
-            undecided.append((unlisted, tree.fallback.item(node)))
-        met_missing = tree.missing_seen.item(node)
+        unlisted = (UNSEEN | all_categories(self.columns[index])) - sum(x.sure for x in tested)
+        fallback = SPREAD if by_surrogates else tree.fallback.item(node)
         conditions = []
-        for branch, (index, low, high, sure, possible, _) in enumerate(tested):
-            for states, taken in undecided:
-                if taken == SPREAD or node in self._with_surrogates:
+        for branch, (_, low, high, sure, possible, _) in enumerate(tested):
+            for states, taken in ((MISSING, missing), (unlisted, fallback)):
+                if taken == SPREAD:
                     possible |= states
                 elif taken == branch:
                     sure, possible = sure | states, possible | states
@@ -149,22 +160,26 @@ class Branches:
 
     def walk(self, max_depth: int | None = None) -> Iterator[Step]:
         """The nodes in reading order: each before its branches, and branch 0 first."""
-        waiting = [Step(0, 0, None, {})]
+        waiting, has_children = [Step(0, 0, None, {})], self.tree.child_count.item
         while waiting:
             yield (step := waiting.pop())
-            if step.depth != max_depth and self.tree.child_count.item(step.node):
+            if has_children(step.node) and step.depth != max_depth:
                 waiting += self.below(step)[::-1]
 
     def below(self, step: Step) -> list[Step]:
         """The steps to a split node's children."""
+        node, depth, _, path = step
         steps = []
-        first = self.tree.first_child.item(step.node)
-        for child, own in enumerate(self.at(step.node), first):
-            merged = own.within(step.path.get(own.column))
-            # A branch shows its own threshold, but only the states that can reach it.
-            sure = merged.sure | (own.sure & merged.possible & (MISSING | UNSEEN))
-            shown = Condition(own.column, own.low, own.high, sure, *merged[4:])
-            steps.append(Step(child, step.depth + 1, shown, {**step.path, own.column: merged}))
+        for child, own in enumerate(self.at(node), self.tree.first_child.item(node)):
+            column, low, high, own_sure, _, _ = shown = own
+            below = path.copy()
+            merged = below[column] = own.within(path.get(column))
+            if merged is not own:
+                # A branch shows its own threshold, but only the states that can reach it.
+                _, _, _, sure, possible, met_missing = merged
+                sure |= own_sure & possible & (MISSING | UNSEEN)
+                shown = _new(Condition, (column, low, high, sure, possible, met_missing))
+            steps.append(_new(Step, (child, depth + 1, shown, below)))
         return steps
 
     def steps_to(self, node: int) -> list[Step]:

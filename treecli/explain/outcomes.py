@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from treecli.arrays import Floats
+from treecli.data.wording import counted
 from treecli.errors import UsageError
 from treecli.model.model import Model
 
@@ -17,15 +18,6 @@ def is_single_tree(model: Model) -> bool:
 
 def is_rule_list(model: Model) -> bool:
     return model.ensemble.link == "first"
-
-
-def count_text(rows: float) -> str:
-    """A number of rows, which C4.5 can make fractional."""
-    return f"{rows:,.0f}" if rows >= 1000 else f"{rows:.1f}".removesuffix(".0")
-
-
-def counted(count: float, noun: str, plural: str = "") -> str:
-    return f"{count_text(count)} {noun if count == 1 else plural or noun + 's'}"
 
 
 @lru_cache(1 << 14)

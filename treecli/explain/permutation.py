@@ -1,6 +1,5 @@
 """Permutation importance: the score that a model loses when one column is shuffled."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from treecli.arrays import Floats
 from treecli.data.table import Table
 from treecli.model.metrics import number_metrics
 from treecli.model.model import Model
-from treecli.threads import usable_cores
+from treecli.threads import in_threads, usable_cores
 
 # Each column costs several scorings, so a larger table is sampled.
 MOST_ROWS = 50_000
@@ -41,13 +40,13 @@ def permutation_importance(model: Model, table: Table, repeats: int, seed: int) 
     orders = [random.permutation(len(rows)) for _ in range(repeats)]
     whole = score(model.ensemble.outputs(features))
     falls = []
-    with ThreadPoolExecutor(threads) as pool:
-        for column in model.ensemble.used_columns():
-            cells, lost = features[column].copy(), []
-            for order in orders:
-                features[column] = cells[order]
-                lost.append(whole - score(np.vstack([*pool.map(model.ensemble.outputs, shares)])))
-            features[column] = cells
-            name = model.schema.features[column].name
-            falls.append(Fall(name, float(np.mean(lost)), float(np.std(lost))))
+    for column in model.ensemble.used_columns():
+        cells, lost = features[column].copy(), []
+        for order in orders:
+            features[column] = cells[order]
+            outputs = in_threads(model.ensemble.outputs, shares, threads)
+            lost.append(whole - score(np.vstack(outputs)))
+        features[column] = cells
+        name = model.schema.features[column].name
+        falls.append(Fall(name, float(np.mean(lost)), float(np.std(lost))))
     return sorted(falls, key=lambda fall: -fall.mean)

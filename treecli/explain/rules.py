@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from treecli.data.wording import counted
 from treecli.engine.rule_list import matching_leaf
 from treecli.errors import UsageError
 from treecli.explain.conditions import Branches, Condition
-from treecli.explain.outcomes import Outcomes, counted, is_rule_list
+from treecli.explain.outcomes import Outcomes, is_rule_list
 from treecli.model.model import Model
 
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from treecli.data.schema import Column
 from treecli.data.table import Table
+from treecli.data.wording import counted
 from treecli.engine.ensemble import Ensemble
 from treecli.engine.rule_list import first_matches
 from treecli.errors import UsageError
 from treecli.explain.chains import chain
 from treecli.explain.conditions import MISSING, UNSEEN, Condition, Path, all_categories
-from treecli.explain.outcomes import counted, is_single_tree, percent
+from treecli.explain.outcomes import is_single_tree, percent
 from treecli.explain.rule_search import Draft, RuleSearch, row_weights
 from treecli.explain.rules import leaf_rules
 from treecli.model.model import Model

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from treecli.data.wording import counted
 from treecli.engine.tree import Tree
-from treecli.explain.outcomes import Outcomes, counted, is_rule_list, is_single_tree, percent
+from treecli.explain.outcomes import Outcomes, is_rule_list, is_single_tree, percent
 from treecli.explain.wording import STAR_NOTE, Wording
 from treecli.model.model import Model
 

@@ -79,6 +79,9 @@ class Wording:
         else:
             text, others = _word_range(column, condition)
             usual = MISSING
+        if not others:
+            forms = self._worded[condition] = (text, text)
+            return forms
         extras, star = [], ""
         may_star = self.stars and condition.sure & usual == usual
         if others & MISSING and (condition.met_missing or not may_star):
@@ -88,8 +91,8 @@ class Wording:
         elif others:
             extras.append("unseen")
         text = " or ".join([text, *extras]) + star
-        self._worded[condition] = (text, f"({text})" if extras else text)
-        return self._worded[condition]
+        forms = self._worded[condition] = (text, f"({text})" if extras else text)
+        return forms
 
 
 def _word_range(column: Column, condition: Condition) -> tuple[str, int]:

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from treecli.data.wording import counted
 from treecli.explain.conditions import Branches
-from treecli.explain.outcomes import Outcomes, counted, percent
+from treecli.explain.outcomes import Outcomes, percent
 from treecli.explain.wording import Wording
 from treecli.render.palette import ACCENT, class_colour, tint
 

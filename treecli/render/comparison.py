@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from math import isfinite
 from typing import Any
 
-from treecli.explain.outcomes import counted, number_format, percent
+from treecli.data.wording import counted
+from treecli.explain.outcomes import number_format, percent
 from treecli.model.compare.bias_variance import REFITS
 from treecli.model.compare.comparison import Comparison
 from treecli.model.compare.entries import value_text

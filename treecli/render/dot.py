@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from treecli.explain.outcomes import Outcomes, counted
+from treecli.data.wording import counted
+from treecli.explain.outcomes import Outcomes
 from treecli.explain.summary import captions, footnotes, title
 from treecli.explain.wording import Wording
 from treecli.render.cards import cards

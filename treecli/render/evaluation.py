@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from treecli.data.table import Table
-from treecli.explain.outcomes import count_text, counted, number_format, percent
+from treecli.data.wording import count_text, counted
+from treecli.explain.outcomes import number_format, percent
 from treecli.explain.permutation import Fall
 from treecli.explain.records import finite
 from treecli.explain.summary import title

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from treecli.data.wording import counted
 from treecli.explain.curves import size_curve
 from treecli.explain.importance import importances
-from treecli.explain.outcomes import Outcomes, counted, is_rule_list, is_single_tree, percent
+from treecli.explain.outcomes import Outcomes, is_rule_list, is_single_tree, percent
 from treecli.explain.rules import model_rules
 from treecli.explain.summary import member_text, score_text, size_text, title
 from treecli.model.model import Model

@@ -5,8 +5,9 @@ from math import isnan
 
 import numpy as np
 
+from treecli.data.wording import count_text, counted
 from treecli.explain.conditions import Branches, Step, alternative_sides
-from treecli.explain.outcomes import Outcomes, count_text, counted, percent
+from treecli.explain.outcomes import Outcomes, percent
 from treecli.explain.summary import footnotes
 from treecli.explain.wording import Wording
 from treecli.render.terminal import Line, paragraph, text_table, wrap

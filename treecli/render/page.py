@@ -6,10 +6,11 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
+from treecli.data.wording import counted
 from treecli.explain.conditions import Branches
 from treecli.explain.curves import size_curve
 from treecli.explain.importance import importances
-from treecli.explain.outcomes import Outcomes, counted, drawable_trees, is_rule_list, percent
+from treecli.explain.outcomes import Outcomes, drawable_trees, is_rule_list, percent
 from treecli.explain.rules import Rule, model_rules
 from treecli.explain.summary import (
     captions,

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from treecli.data.schema import Schema
+from treecli.data.wording import counted
 from treecli.explain.importance import importances
-from treecli.explain.outcomes import Outcomes, counted, percent
+from treecli.explain.outcomes import Outcomes, percent
 from treecli.explain.rules import model_rules
 from treecli.explain.summary import score_text, size_text, title
 from treecli.files import STANDARD_STREAM

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from treecli.explain.outcomes import Outcomes, count_text, is_rule_list, percent
+from treecli.data.wording import count_text
+from treecli.explain.outcomes import Outcomes, is_rule_list, percent
 from treecli.explain.rules import Rule
 from treecli.explain.summary import base_text, footnotes, scorecard_note
 from treecli.explain.wording import Wording
 from treecli.render.palette import class_colour
-from treecli.render.terminal import Line, paragraph, text_width, wrap
+from treecli.render.terminal import Line, padded, paragraph, text_width, text_widths, wrap
 
 # Longer rules push their own figures to the right, not those of every rule.
 _WIDEST_PIPED = 200
@@ -44,21 +45,20 @@ def rule_lines(rules: Sequence[Rule], cells: int | None, colour: bool) -> Iterat
     wording = Wording(model.schema.features)
     conditions = [wording.parts(rule.conditions) or [no_conditions(first)] for rule in rules]
     rows = [figure_names(first), *map(figures, rules)]
-    widths = [max(map(text_width, set(column))) for column in zip(*rows, strict=True)]
-    is_text = first.tree.value.shape[1] > 1
-
-    def beside(row: list[str]) -> tuple[str, str]:
-        gap = " " * (widths[0] - text_width(row[0]))
-        rest = "".join([cell.rjust(x + 2) for cell, x in zip(row[1:], widths[1:], strict=True)])
-        return row[0] + gap if is_text else gap + row[0], rest
+    predictions, *others = zip(*rows, strict=True)
+    heading, *besides = zip(
+        padded(predictions, "<" if first.tree.value.shape[1] > 1 else ">"),
+        map("  ".join, zip([""] * len(rows), *(padded(x, ">") for x in others), strict=True)),
+        strict=True,
+    )
 
     id_cells = max(len(str(max(rule.id for rule in rules))), 2)
     joined = [" and ".join(parts) for parts in conditions]
-    lengths = list(map(text_width, joined))
+    lengths = text_widths(joined)
     if_cells = min(max(lengths), _WIDEST_PIPED)
     stacked = False
     if cells is not None:
-        spare = max(cells - id_cells - 13 - text_width("".join(beside(rows[0]))), _NARROWEST)
+        spare = max(cells - id_cells - 13 - text_width("".join(heading)), _NARROWEST)
         stacked = max(lengths) > spare
         widest_part = max(text_width(part) for parts in conditions for part in parts)
         if_cells = min(widest_part, spare) if stacked else max(lengths)
@@ -68,12 +68,10 @@ def rule_lines(rules: Sequence[Rule], cells: int | None, colour: bool) -> Iterat
     if is_scorecard:
         yield [(f"Start from {base_text(first)}", "bold")]
         yield []
-    yield [
-        (f"{'id':>{id_cells}}  {'':{len(lead) + if_cells + 7}}{''.join(beside(rows[0]))}", "dim")
-    ]
+    yield [(f"{'id':>{id_cells}}  {'':{len(lead) + if_cells + 7}}{''.join(heading)}", "dim")]
     tree = None
-    for rule, parts, text, length, row in zip(
-        rules, conditions, joined, lengths, rows[1:], strict=True
+    for rule, parts, text, length, (prediction, rest) in zip(
+        rules, conditions, joined, lengths, besides, strict=True
     ):
         if tree is not None and (stacked or (is_scorecard and tree != rule.outcomes.index)):
             yield []
@@ -87,7 +85,6 @@ def rule_lines(rules: Sequence[Rule], cells: int | None, colour: bool) -> Iterat
                 above, start, text = [*above, (start, text)], " " * len(start), ""
             yield from ([(margin, "dim"), (part, "")] for margin, part in above)
             length = text_width(text)
-        prediction, rest = beside(row)
         style = class_colour(rule.label) if colour and first.classes else ""
         yield [
             (start, "dim"),

@@ -6,7 +6,8 @@ from functools import lru_cache
 from html import escape
 
 from treecli.data.schema import Column
-from treecli.explain.outcomes import Outcomes, counted
+from treecli.data.wording import counted
+from treecli.explain.outcomes import Outcomes
 from treecli.explain.summary import captions, footnotes, title
 from treecli.explain.wording import Wording
 from treecli.render.cards import Card, cards

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from treecli.render.literal import printable
@@ -19,6 +20,7 @@ Line = list[tuple[str, str]]
 _PERHAPS_WIDE = re.compile("[^ -\u02ff…─-▟]")
 _BREAK = re.compile("(?<! or) ")
 _GAP = ("  ", "")
+_TEXT_OF = itemgetter(0)
 
 
 def make_console(stderr: bool = False) -> "Console":
@@ -41,7 +43,7 @@ def room(console: "Console") -> int | None:
 
 
 def plain(line: Line) -> str:
-    return printable("".join([text for text, _ in line])).rstrip(" ")
+    return printable("".join(map(_TEXT_OF, line))).rstrip(" ")
 
 
 def print_lines(console: "Console", lines: Iterable[Line]) -> None:
@@ -73,8 +75,23 @@ def text_width(text: str) -> int:
     return cell_len(text)
 
 
+def text_widths(texts: Sequence[str]) -> list[int]:
+    whole = "".join(texts)
+    is_plain = whole.isprintable() and (whole.isascii() or not _PERHAPS_WIDE.search(whole))
+    return list(map(len if is_plain else text_width, texts))
+
+
+def padded(texts: Sequence[str], side: str) -> list[str]:
+    """Texts of one width, aligned by "<" or ">"."""
+    sizes = text_widths(texts)
+    cells = max(sizes)
+    if side == ">":
+        return [" " * (cells - size) + text for text, size in zip(texts, sizes, strict=True)]
+    return [text + " " * (cells - size) for text, size in zip(texts, sizes, strict=True)]
+
+
 def width(line: Line) -> int:
-    return text_width("".join([text for text, _ in line]))
+    return text_width("".join(map(_TEXT_OF, line)))
 
 
 def table(rows: Sequence[Sequence[Line]], align: str) -> Iterator[Line]:
