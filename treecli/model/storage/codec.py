@@ -5,6 +5,7 @@ a model is saved, and checked for its type when loaded, with no change here.
 """
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import MISSING, fields, is_dataclass
@@ -65,11 +66,12 @@ def _entry_types(annotation: Any, count: int) -> Sequence[Any]:
 
 
 def encode(value: Any, annotation: Any) -> Any:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if annotation is str or origin is Literal:
+        # Pickle writes one object once, so equal models would otherwise differ as files.
+        return sys.intern(str(value))
     if annotation in _SCALARS:
         return None if annotation is NoneType else annotation(value)
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is Literal:
-        return value
     if origin in (Union, UnionType):
         return encode(value, _arm_for(value, arguments))
     if (dtype := _array_dtype(annotation)) is not None:
