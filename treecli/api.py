@@ -6,6 +6,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from treecli.arrays import Floats
+from treecli.cluster import Scheduler
+from treecli.cluster.training import train_on
 from treecli.data.frames import encode_frame
 from treecli.data.labelled import frame_labelled, read_labelled
 from treecli.data.options import ReadOptions, Roles
@@ -110,11 +112,13 @@ def train(
     *,
     task: Task | None = None,
     jobs: int | None = None,
+    scheduler: "Scheduler | None" = None,
     **options: Any,
 ) -> Model:
     """Fit a model to a DataFrame or to CSV files. By default the last column is the target.
 
     The options are those of `treecli train`, with `_` for `-`: `max_depth=4`, `ignore=["id"]`.
+    `scheduler` is a Dask scheduler's address, "local" or a `distributed.Client`.
     """
     options |= {"target": target, "task": task}
     reading, roles = take(options, ReadOptions), take(options, Roles)
@@ -125,6 +129,8 @@ def train(
         raise UsageError(f"jobs must be at least 1, or None for every core, not {jobs}")
     roles = replace(roles, task=implied_task(how, task))
     paths = _paths(data)
+    if scheduler is not None:
+        return Model(train_on(scheduler, paths, data, reading, roles, how, jobs))
     if paths:
         return Model(fit(read_table(paths, reading, roles, how, jobs), how, jobs))
     return Model(fit(frame_training(data, reading, roles), how, jobs))

@@ -9,7 +9,7 @@ import click
 
 from treecli.cli.reading import reading_options
 from treecli.cli.saving import print_json, print_report, saving_options
-from treecli.cli.training_options import jobs_option, training_options
+from treecli.cli.training_options import jobs_option, scheduler_option, training_options
 from treecli.files import STANDARD_STREAM, is_stream
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ Examples:
     "[default: the data file's name with .joblib, in this folder]",
 )
 @jobs_option
+@scheduler_option
 @saving_options
 @reading_options
 def train(
@@ -46,6 +47,7 @@ def train(
     reading: "ReadOptions",
     output: str | None,
     jobs: int | None,
+    scheduler: str | None,
     as_json: bool,
     quiet: bool,
     force: bool,
@@ -69,9 +71,14 @@ def train(
     check_model_output(output, force=force, inputs=data)
     typed_in = STANDARD_STREAM in data and sys.stdin.isatty()
     with ProgressBar("Reading", hidden=quiet or typed_in) as progress:
-        table = read_table(data, reading, roles, options, jobs)
-        progress(0.0, "Training")
-        model = fit(table, options, jobs, progress)
+        if scheduler is None:
+            table = read_table(data, reading, roles, options, jobs)
+            progress(0.0, "Training")
+            model = fit(table, options, jobs, progress)
+        else:
+            from treecli.cluster.training import train_on
+
+            model = train_on(scheduler, data, None, reading, roles, options, jobs, progress)
     saved = report.Saved(output, save_model(model, output, force=force))
     if as_json:
         print_json(report.model_record(model, saved), output)

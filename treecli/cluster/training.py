@@ -1,0 +1,102 @@
+"""Train on a cluster. A forest's trees are spread over the workers; other models' rows are."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from treecli.cluster import Scheduler, connect
+from treecli.cluster.inputs import check_seen, deal, sizes_of
+from treecli.data.options import ReadOptions, Roles
+from treecli.data.training import frame_training
+from treecli.engine.progress import Progress, unreported
+from treecli.errors import UsageError
+from treecli.model.defaults import is_binned, needing_exact_splits
+from treecli.model.fit import fit
+from treecli.model.model import Model
+from treecli.model.options import TrainOptions
+from treecli.model.reading import read_table
+from treecli.party import Party
+
+if TYPE_CHECKING:
+    from treecli.cluster.hub import Traffic
+    from treecli.cluster.workers import Workers
+
+
+def train_on(
+    scheduler: Scheduler,
+    paths: Sequence[str] | None,
+    frame: Any,
+    reading: ReadOptions,
+    roles: Roles,
+    options: TrainOptions,
+    jobs: int | None = None,
+    progress: Progress = unreported,
+) -> Model:
+    """The model that one machine would give. The rows are in `paths`, or else in `frame`."""
+    if options.model in ("forest", "bagging"):
+        with connect(scheduler, jobs, options.trees) as workers:
+            table = (
+                read_table(paths, reading, roles, options, jobs)
+                if paths
+                else frame_training(frame, reading, roles)
+            )
+            progress(0.0, "Training")
+            return fit(table, options, jobs, progress, workers.spread)
+    _check_learner(options)
+    if not paths:
+        raise UsageError(
+            "a cluster's workers cannot read a DataFrame: save the rows in files that they can "
+            "see, or drop scheduler"
+        )
+    sizes = sizes_of(paths)
+    with connect(scheduler, jobs, len(paths)) as workers:
+        return train_in_step(workers, paths, sizes, reading, roles, options, progress)[0]
+
+
+def train_in_step(
+    workers: "Workers",
+    paths: Sequence[str],
+    sizes: Sequence[int],
+    reading: ReadOptions,
+    roles: Roles,
+    options: TrainOptions,
+    progress: Progress = unreported,
+) -> "tuple[Model, Traffic]":
+    from treecli.cluster.in_step import run_in_step
+
+    runs = dict(zip(workers.threads, deal(sizes, len(workers.threads)), strict=False))
+    workers = workers.only(runs)
+    files = {at: dict(zip(paths[run], sizes[run], strict=True)) for at, run in runs.items()}
+    check_seen(workers, files)
+    parts = [partial(_train_part, paths[run], reading, roles, options) for run in runs.values()]
+    return run_in_step(workers, parts, progress)
+
+
+def _train_part(
+    paths: Sequence[str],
+    reading: ReadOptions,
+    roles: Roles,
+    options: TrainOptions,
+    party: Party,
+    jobs: int,
+    progress: Progress,
+) -> Model:
+    table = read_table(paths, reading, roles, options, jobs, party)
+    progress(0.0, "Training")
+    return fit(table, options, jobs, progress)
+
+
+def _check_learner(options: TrainOptions) -> None:
+    if options.model == "sum":
+        raise UsageError(
+            "--model sum needs all rows on one machine: use --model boost, or drop --scheduler"
+        )
+    if needing := needing_exact_splits(options):
+        raise UsageError(
+            f"{needing} needs exact splits, and so all rows on one machine: drop it or --scheduler"
+        )
+    if not is_binned(options):
+        # Bins are not implied: --scheduler never changes the model.
+        raise UsageError(
+            "exact splits need all rows on one machine: give --bins 255, or drop --scheduler"
+        )
