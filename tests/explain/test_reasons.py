@@ -70,7 +70,7 @@ def test_the_reason_says_when_a_missing_cell_or_an_unseen_category_decided():
 def test_a_row_has_the_same_reason_alone_as_in_a_batch(style, monkeypatch):
     model, features = random_model(5, style), random_features(5, 100)
     together = explained(model, features)
-    monkeypatch.setattr(paths, "_MOST_REMEMBERED", 50)
+    monkeypatch.setattr(paths, "_STEPS_AT_ONCE", 50)
     explainer = Explainer(model)
     alone = [explained(model, features[:, [row]].copy(), explainer)[0] for row in range(100)]
     assert alone == together

@@ -225,6 +225,8 @@ def _explaining(model: Model) -> Explain:
     from treecli.explain.reasons import Explainer
     from treecli.render.literal import printable
 
+    columns = (*model.schema.features, model.schema.target)
+    is_plain = all("".join((x.name, *x.categories)).isprintable() for x in columns)
     # An explainer keeps what it has worded, so each thread has its own.
     local = threading.local()
 
@@ -232,6 +234,7 @@ def _explaining(model: Model) -> Explain:
         if not hasattr(local, "explainer"):
             local.explainer = Explainer(model)
         reasons = local.explainer.explain(features)
-        return reasons.index, reasons.rules, list(map(printable, reasons.texts))
+        texts = reasons.texts if is_plain else list(map(printable, reasons.texts))
+        return reasons.index, reasons.rules, texts
 
     return explain

@@ -13,6 +13,7 @@ import pandas as pd
 
 from treecli.arrays import Floats, Longs
 from treecli.data.cells import key
+from treecli.data.kernels.joining import end_to_end
 from treecli.data.kernels.records import splice
 from treecli.data.names import Header, free_names
 from treecli.data.records import END, START, STOP, Block, Kind, Layout
@@ -103,14 +104,13 @@ class Composer:
             added[rows, column : column + cells.index.shape[1]] = cells.index + len(texts)
             column += cells.index.shape[1]
             texts += cells.texts
-        pool = [text.encode() for text in texts]
-        starts = np.cumsum([0, *map(len, pool)])
+        pool, starts = end_to_end(texts)
         return splice(
             block.data,
             block.records,
             ord(self.delimiter),
             self.kept,
-            b"".join(pool),
+            pool,
             starts,
             added,
             self.line_end,

@@ -16,7 +16,7 @@ def inert(text: str) -> str:
 
 def csv_cell(text: str, delimiter: str = ",") -> str:
     """`inert` text, in quotes where CSV needs them."""
-    text = inert(text)
-    if delimiter in text or '"' in text or "\n" in text or "\r" in text:
+    text = text if text[:1].isalnum() else inert(text)
+    if '"' in text:
         return '"' + text.replace('"', '""') + '"'
-    return text
+    return f'"{text}"' if delimiter in text or "\n" in text or "\r" in text else text

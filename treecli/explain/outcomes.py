@@ -1,12 +1,13 @@
 """What the nodes of one tree predict, as numbers and as text."""
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from math import floor, log10
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from treecli.arrays import Floats
+from treecli.arrays import Floats, Ints
 from treecli.data.wording import counted
 from treecli.errors import UsageError
 from treecli.model.model import Model
@@ -29,6 +30,12 @@ def percent(share: float, decimals: int = 0) -> str:
     if 1e-9 < 100 - share * 100 <= least / 2:
         return f">{100 - least:.{decimals}f}%"
     return f"{share * 100:.{decimals}f}%"
+
+
+def each_worded(word: Callable[[Any], str], numbers: Floats | Ints) -> list[str]:
+    """`word` for each of many numbers, of which most repeat."""
+    distinct, places = np.unique(numbers, return_inverse=True)
+    return np.array(list(map(word, distinct.tolist())), object)[places].tolist()
 
 
 def number_format(scale: float) -> str:

@@ -1,15 +1,16 @@
 """What was true of a row at each split on its way to a leaf, in words."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treecli.arrays import Floats, Ints, Longs
+from treecli.data.kernels.joining import join_each
 from treecli.data.schema import UNSEEN as UNSEEN_CODE
 from treecli.data.schema import Column
-from treecli.engine.routing import BY_FALLBACK, BY_MISSING, Routes, decisions
+from treecli.engine.kernels.ways import steps_to, telling_steps
+from treecli.engine.routing import BY_FALLBACK, BY_MISSING, BY_TEST, Routes, decisions
 from treecli.engine.tree import Tree
 from treecli.explain.conditions import (
     FIRST_CATEGORY,
@@ -31,8 +32,7 @@ _EVENTS = {
     _BY_UNSEEN: "is an unseen category",
     _BY_RARE: "is a category that the split does not list",
 }
-# Memory must stay level however many rows pass.
-_MOST_REMEMBERED = 100_000
+_STEPS_AT_ONCE = 1 << 18
 
 
 def mixed(keys: Keys) -> Keys:
@@ -42,7 +42,7 @@ def mixed(keys: Keys) -> Keys:
 
 
 class Paths:
-    """Words the ways through one tree. Rows that were decided alike share the work."""
+    """Words the ways through one tree. Each step is worded once, as a phrase."""
 
     def __init__(self, tree: Tree, columns: Sequence[Column]) -> None:
         self.tree = tree
@@ -50,10 +50,12 @@ class Paths:
         self._branches = Branches(tree, columns)
         self._categorical = [x for x in tree.used_columns() if columns[x].kind == "category"]
         self._wording = Wording(columns)
-        self._texts: dict[int, str] = {}
-        # For each node met so far, the way there and its words by column, if tests decide it all.
-        self._direct: dict[int, tuple[Step, dict[int, str]]] = {0: (Step(0, 0, None, {}), {})}
-        self._detour_words = cache(self._word_detour)
+        self._steps = {0: Step(0, 0, None, {})}
+        self._depths = np.repeat(np.arange(tree.depth + 1), [x.stop - x.start for x in tree.levels])
+        self._phrases, self._numbers = [""], {"": 0}
+        # The phrase for each way to arrive at each node, or 0 until it is needed.
+        self._hows_count = int(np.bincount(tree.surrogates.node).max(initial=0)) + 1 - _BY_RARE
+        self._phrase_of = np.zeros(tree.size * self._hows_count, np.int32)
 
     def keys(self, features: Floats, routes: Routes) -> Keys:
         """A key for each part of `routes`. Parts with the same key have the same words."""
@@ -64,40 +66,38 @@ class Paths:
             keys[unseen] = mixed(keys[unseen] + np.uint64(column + 1))
         return mixed(keys) + routes.leaf.astype(np.uint64)
 
-    def texts(self, features: Floats, rows: Longs, leaves: Ints, keys: Keys) -> list[str]:
-        """The words for each (row, leaf), whose keys are distinct."""
-        if len(self._texts) > _MOST_REMEMBERED:
-            self._texts.clear()
-        wanted = keys.tolist()
-        new = [place for place, key in enumerate(wanted) if key not in self._texts]
-        if new:
-            worded = self._word(features, rows[new], leaves[new])
-            self._texts.update(zip(keys[new].tolist(), worded, strict=True))
-        return [self._texts[key] for key in wanted]
-
-    def _word(self, features: Floats, rows: Longs, leaves: Ints) -> list[str]:
+    def texts(self, features: Floats, rows: Longs, leaves: Ints) -> list[str]:
+        """The words for each (row, leaf)."""
         if self.tree.size == 1:
             return ["the tree has no splits"] * len(rows)
-        # The steps that no test decided, found from the leaves up.
-        found, ways, nodes = [], np.arange(len(rows)), leaves
-        while len(nodes):
-            parents = self.tree.parent[nodes]
-            hows = self._hows(features, rows[ways], parents)
-            found.append(np.stack([ways, nodes, hows])[:, hows != 0])
-            ways, nodes = ways[parents > 0], parents[parents > 0]
-        steps = np.hstack(found[::-1])
-        ways, nodes, hows = steps[:, np.argsort(steps[0], kind="stable")]
-        detours = list(map(self._detour_words, nodes.tolist(), hows.tolist()))
-        ends = np.cumsum(np.bincount(ways, minlength=len(rows))).tolist()
-        texts = []
-        for leaf, start, end in zip(leaves.tolist(), [0, *ends], ends, strict=False):
-            # What happened in place of a column's test takes the place of its words.
-            instead: dict[int, str] = {}
-            for column, text in dict.fromkeys(detours[start:end]):
-                instead[column] = f"{instead[column]} and {text}" if column in instead else text
-            words = (self._direct.get(leaf) or self._reach(leaf))[1]
-            texts.append(" and ".join((words | instead).values()))
-        return texts
+        count = _STEPS_AT_ONCE // self.tree.depth + 1
+        batches = (slice(first, first + count) for first in range(0, len(rows), count))
+        return [text for at in batches for text in self._word(features, rows[at], leaves[at])]
+
+    def _word(self, features: Floats, rows: Longs, leaves: Ints) -> list[str]:
+        depths = self._depths[leaves]
+        ends = np.cumsum(depths)
+        nodes = steps_to(self.tree.parent, leaves, ends)
+        parents = self.tree.parent.take(nodes)
+        hows = self._hows(features, np.repeat(rows, depths), parents)
+        # What happened in place of a column's test takes the place of its words.
+        detours, detoured = np.zeros_like(hows), np.flatnonzero(hows)
+        detours[detoured] = self._phrase_numbers(nodes[detoured], hows[detoured])
+        columns = self.tree.splits.column.take(parents)
+        told, ends = telling_steps(columns, detours, ends, len(self.columns))
+        numbers = self._phrase_numbers(nodes.take(told), hows.take(told))
+        return join_each(" and ", self._phrases, numbers.astype(np.int64), ends)
+
+    def _phrase_numbers(self, nodes: Ints, hows: Ints) -> Ints:
+        places = nodes * np.int64(self._hows_count) + (hows - _BY_RARE)
+        for place in np.unique(places[self._phrase_of.take(places) == 0]).tolist():
+            node, how = divmod(place, self._hows_count)
+            phrase = self._phrase(node, how + _BY_RARE)
+            if phrase not in self._numbers:
+                self._numbers[phrase] = len(self._phrases)
+                self._phrases.append(phrase)
+            self._phrase_of[place] = self._numbers[phrase]
+        return self._phrase_of.take(places)
 
     def _hows(self, features: Floats, rows: Longs, nodes: Ints) -> Ints:
         branches, hows = decisions(self.tree, features, rows, nodes)
@@ -111,26 +111,24 @@ class Paths:
         hows[fell_back] = np.where(is_unseen, _BY_UNSEEN, np.where(is_fixed, 0, _BY_RARE))
         return hows
 
-    def _reach(self, leaf: int) -> tuple[Step, dict[int, str]]:
-        above = [self.tree.parent.item(leaf)]
-        while above[-1] not in self._direct:
+    def _step(self, node: int) -> Step:
+        above = [node]
+        while above[-1] not in self._steps:
             above.append(self.tree.parent.item(above[-1]))
-        for node in reversed(above):
-            step, words = self._direct[node]
-            column = self.tree.splits.column.item(node)
-            for child in self._branches.below(step):
-                text = self._wording.alone(self._of_a_present_cell(child.path[column]))
-                self._direct[child.node] = (child, {**words, column: text})
-        return self._direct[leaf]
+        for known in above[:0:-1]:
+            self._steps |= {step.node: step for step in self._branches.below(self._steps[known])}
+        return self._steps[node]
 
-    def _word_detour(self, child: int, how: int) -> tuple[int, str]:
-        """The column whose test did not decide the step to `child`, and what did."""
+    def _phrase(self, child: int, how: int) -> str:
+        """What decided the step to `child`: all tests of its column so far, or something else."""
         node = self.tree.parent.item(child)
         column = self.tree.splits.column.item(node)
+        if how == BY_TEST:
+            return self._wording.alone(self._of_a_present_cell(self._step(child).path[column]))
         if how < 0:
-            return column, f"{self.columns[column].name} {_EVENTS[how]}"
+            return f"{self.columns[column].name} {_EVENTS[how]}"
         side = self._branches.tests(node)[how][child - self.tree.first_child.item(node)]
-        return column, f"{self._wording.alone(self._of_a_present_cell(side))} (as a surrogate)"
+        return f"{self._wording.alone(self._of_a_present_cell(side))} (as a surrogate)"
 
     def _of_a_present_cell(self, condition: Condition) -> Condition:
         """The condition without its talk of cells that this row does not have."""

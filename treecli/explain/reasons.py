@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 
 import numpy as np
+import pandas as pd
 
 from treecli.arrays import Floats, Longs
+from treecli.data.kernels.joining import join_each
 from treecli.engine.routing import route, row_batches
 from treecli.engine.rule_list import first_matches
+from treecli.engine.tree import spans
 from treecli.explain.contributions import contribution_texts
-from treecli.explain.outcomes import Outcomes, is_rule_list, is_single_tree, percent
-from treecli.explain.paths import Paths, mixed
+from treecli.explain.outcomes import Outcomes, each_worded, is_rule_list, is_single_tree, percent
+from treecli.explain.paths import Keys, Paths, mixed
 from treecli.explain.summary import base_text
 from treecli.model.model import Model
 
@@ -65,7 +69,7 @@ class Explainer:
         by_tree = [_leaf_reasons(paths, features) for paths in self._paths]
         for found in by_tree:
             combined = index * len(found.rules) + found.index
-            _, rows, index = np.unique(combined, return_index=True, return_inverse=True)
+            rows, index = _distinct(combined)
         rules, texts = [], [[f"base {base_text(Outcomes(self.model))}"] * len(rows)]
         for place, found in enumerate(by_tree):
             outcomes, chosen = Outcomes(self.model, place), found.index[rows].tolist()
@@ -83,29 +87,37 @@ class Explainer:
 def _leaf_reasons(paths: Paths, features: Floats) -> Reasons:
     routes = route(paths.tree, features)
     keys = paths.keys(features, routes)
-    distinct, first, index = np.unique(keys, return_index=True, return_inverse=True)
+    first, index = _distinct(keys)
     leaves = routes.leaf[first]
-    texts = paths.texts(features, routes.row[first], leaves, distinct)
-    rules = list(map(str, paths.tree.ids[leaves].tolist()))
+    texts = paths.texts(features, routes.row[first], leaves)
+    rules = each_worded(str, paths.tree.ids[leaves])
     if len(keys) == features.shape[1]:
         return Reasons(index, rules, texts)
 
     # Some rows are shared among leaves. Each lists its rules, the largest share first.
-    shares = routes.share[first].tolist()
-    percents = [percent(share, 1) for share in shares]
     bounds = np.searchsorted(routes.row, np.arange(features.shape[1] + 1))
-    row_keys = np.add.reduceat(mixed(keys), bounds[:-1])
-    _, rows, row_index = np.unique(row_keys, return_index=True, return_inverse=True)
-    ranks = np.lexsort((leaves, -routes.share[first])).argsort().tolist()
-    named = [f"{rule} ({share})" for rule, share in zip(rules, percents, strict=True)]
+    rows, row_index = _distinct(np.add.reduceat(mixed(keys), bounds[:-1]))
+    counts = np.diff(bounds)[rows]
+    parts = index[spans(bounds[rows], counts)]
+    ranks = np.lexsort((leaves, -routes.share[first])).argsort()
+    parts = parts[np.argsort(np.repeat(np.arange(len(rows)), counts) * len(ranks) + ranks[parts])]
+    shares = map(percent, routes.share[first].tolist(), repeat(1))
+    named = [f"{rule} ({share})" for rule, share in zip(rules, shares, strict=True)]
     told = [f"rule {name}: {text}" for name, text in zip(named, texts, strict=True)]
-    reasons = Reasons(row_index, [], [])
-    for start, end in zip(bounds[rows].tolist(), bounds[rows + 1].tolist(), strict=True):
-        parts = sorted(index[start:end].tolist(), key=ranks.__getitem__)
-        names, words = (named, told) if len(parts) > 1 else (rules, texts)
-        reasons.rules.append("; ".join([names[part] for part in parts]))
-        reasons.texts.append("; ".join([words[part] for part in parts]))
-    return reasons
+    chosen, ends = parts + len(first) * np.repeat(counts > 1, counts), np.cumsum(counts)
+    return Reasons(
+        row_index,
+        join_each("; ", rules + named, chosen, ends),
+        join_each("; ", texts + told, chosen, ends),
+    )
+
+
+def _distinct(keys: Keys | Longs) -> tuple[Longs, Longs]:
+    """The place of one of each key, and for each key its index among those."""
+    index, distinct = pd.factorize(keys)
+    places = np.empty(len(distinct), np.int64)
+    places[index] = np.arange(len(keys))
+    return places, index
 
 
 def _merged(rows: int, parts: Sequence[tuple[slice | Longs, Reasons]]) -> Reasons:

@@ -8,7 +8,7 @@ import numpy as np
 
 from treecli.arrays import Floats
 from treecli.data.wording import count_text
-from treecli.explain.outcomes import Outcomes, percent
+from treecli.explain.outcomes import Outcomes, each_worded, percent
 from treecli.render.palette import ACCENT, class_colour
 from treecli.render.terminal import Line, bar, padded
 
@@ -53,7 +53,7 @@ def _columns(outcomes: Outcomes, nodes: list[int], detail: int) -> list[_Column]
 
     shown = outcomes.kind != "term"
     columns = [
-        _Column("rows", _each(count_text, tree.rows[nodes]), ">", figure),
+        _Column("rows", each_worded(count_text, tree.rows[nodes]), ">", figure),
         _Column(
             outcomes.heading,
             [outcomes.text(node) if shown or is_leaf[node] else "" for node in nodes],
@@ -62,7 +62,7 @@ def _columns(outcomes: Outcomes, nodes: list[int], detail: int) -> list[_Column]
         ),
     ]
     if outcomes.kind == "number":
-        spreads = _each(f"{{:{outcomes.format}}}".format, outcomes.spreads[nodes])
+        spreads = each_worded(f"{{:{outcomes.format}}}".format, outcomes.spreads[nodes])
         columns.append(_Column(outcomes.spread_name, spreads, ">", figure))
         if detail == 2:
             bars = [bar(0.01 + 0.99 * outcomes.positions[node], _BAR) for node in nodes]
@@ -74,21 +74,17 @@ def _columns(outcomes: Outcomes, nodes: list[int], detail: int) -> list[_Column]
         columns.append(_Column("", whole, "<", lambda node, _: _class_bar(tree.value[node])))
     if detail == 0:
         shares = tree.value[nodes, np.take(outcomes.labels, nodes)]
-        columns.append(_Column("share", _each(percent, shares), ">", figure))
+        columns.append(_Column("share", each_worded(percent, shares), ">", figure))
     elif len(classes) <= _MOST_CLASS_COLUMNS:
         columns += [
-            _Column(name, _each(percent, tree.value[nodes, code]), ">", figure, class_colour(code))
+            _Column(
+                name, each_worded(percent, tree.value[nodes, code]), ">", figure, class_colour(code)
+            )
             for code, name in enumerate(classes)
         ]
     else:
         columns.append(_Column("largest shares", _largest(classes, tree.value[nodes]), "<", figure))
     return columns
-
-
-def _each(word: Callable[[float], str], numbers: Floats) -> list[str]:
-    """Most nodes of a large tree have figures that others have too."""
-    distinct, places = np.unique(numbers, return_inverse=True)
-    return np.array(list(map(word, distinct.tolist())), object)[places].tolist()
 
 
 def _largest(classes: Sequence[str], shares: Floats) -> list[str]:
@@ -98,7 +94,9 @@ def _largest(classes: Sequence[str], shares: Floats) -> list[str]:
     for joint in [""] + [", "] * (_CLASSES_NAMED - 1):
         codes = shares.argmax(axis=1)
         named = np.flatnonzero(shares[rows, codes] > 0)
-        texts[named] += joint + names[codes[named]] + _each(percent, shares[named, codes[named]])
+        texts[named] += (
+            joint + names[codes[named]] + each_worded(percent, shares[named, codes[named]])
+        )
         shares[rows, codes] = 0
     return texts.tolist()
 
