@@ -71,3 +71,13 @@ def test_one_huge_target_hides_no_small_step():
     tree = grown(table, bins=255, max_depth=2)
     assert tree.splits.column[:2].tolist() == [0, 1]
     assert not tree.impurity[tree.is_leaf].any()
+
+
+@pytest.mark.parametrize("power", [1, 9, 150])
+@pytest.mark.parametrize("most", [2, 3, 255])
+def test_a_cell_is_in_the_first_bin_whose_edge_it_does_not_exceed(most, power):
+    cells = np.random.default_rng(power).normal(size=3001) ** power
+    cells[:4] = np.nan, -1.7e308, 1.7e308, 0
+    bins = bins_of(table_of(cells, np.zeros(3001)), most)
+    expected = np.where(np.isnan(cells), bins.counts[0], bins.edges[0].searchsorted(cells))
+    np.testing.assert_array_equal(bins.by_column[0], expected)

@@ -4,6 +4,7 @@ A bin's edges depend on the last row as much as on the first, and reading a colu
 is twenty times quicker than parsing it again.
 """
 
+import ctypes
 import os
 import pickle
 import tempfile
@@ -25,6 +26,11 @@ _BYTES_IN_MEMORY = 64 << 20
 _FEW_ROWS = 1 << 15
 # The usual folder is itself memory on many systems.
 _FOLDER_FOR_LARGE_FILES = "/var/tmp"
+
+
+def return_freed_memory() -> None:
+    """glibc would keep what parsing has freed, which is over 100 MB, until the process ends."""
+    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
 
 
 class _File:

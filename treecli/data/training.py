@@ -13,7 +13,7 @@ from treecli.data.grid import Grid
 from treecli.data.options import ReadOptions, Roles
 from treecli.data.raw import Admit, RawTable, read_raw
 from treecli.data.schema import Schema, Task
-from treecli.data.shelf import Shelf
+from treecli.data.shelf import Shelf, return_freed_memory
 from treecli.data.strays import header_repeats, repeats_note
 from treecli.data.table import StoredTable, Table
 from treecli.data.targets import check_weights, left_out_notes, missing_targets, type_target
@@ -36,6 +36,8 @@ def read_stored(
     """The same table for binning, of any size. Each member of a party reads its own sources."""
     raw = read_raw(sources, reading, roles, Shelf, party)
     schema, features, target, weights, notes = _parts(raw, reading, roles.task)
+    del raw
+    return_freed_memory()
     return StoredTable(schema, features, target, weights, notes, party, party.count(len(target)))
 
 

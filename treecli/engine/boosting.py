@@ -36,12 +36,13 @@ class _Lane:
 
     def __init__(self, columns: Columns, targets: Targets, rules: Rules, team: Team) -> None:
         terms = np.empty(len(targets.values))
-        curvatures = np.empty_like(terms) if targets.classes else targets.weights
         is_bounded = targets.classes > 0 and targets.weights is None
+        has_own = targets.classes and not is_bounded
+        curvatures = np.empty_like(terms) if has_own else targets.weights
         self.slopes = Targets(
             terms, 0, curvatures, targets.party, are_terms=True, bounded=is_bounded, disposable=True
         )
-        self.descent = Descent(targets, terms, curvatures if targets.classes else None, team)
+        self.descent = Descent(targets, terms, curvatures if has_own else None, team)
         self.plant = columns.planter(rules, 0, team)
 
 
@@ -97,12 +98,14 @@ class Booster:
         lane.descent.advance(state, leaves, np.exp(steps) if self._targets.classes else steps)
         return tree
 
-    def outputs(self, rows: Longs | Flags) -> Floats:
+    def outputs(self, rows: Longs) -> Floats:
         """(rows, outputs) as the ensemble so far would predict them."""
-        state = self._state[:, rows]
-        if self._boosting.loss == "logistic":
-            state = np.vstack([np.ones_like(state), state])
-        return (state / state.sum(axis=0) if self._targets.classes else state).T
+        is_logistic = self._boosting.loss == "logistic"
+        outputs = np.ones((is_logistic + len(self._state), len(rows)))
+        self._state.take(rows, axis=1, out=outputs[int(is_logistic) :], mode="clip")
+        if self._targets.classes:
+            outputs /= outputs.sum(axis=0)
+        return outputs.T
 
     def ensemble(self, rounds: int) -> Ensemble:
         outputs = len(self._base)

@@ -45,6 +45,9 @@ class SortedColumns:
             seed: int = 0,
             progress: Progress = unreported,
         ) -> Grown:
+            if targets.bounded and targets.weights is None:
+                sizes = np.abs(targets.values)
+                targets = targets.reweighted(sizes * (1 - sizes) + 1e-16)
             if targets.are_terms and targets.weights is not None:
                 targets = Targets(targets.values / targets.weights, 0, targets.weights)
             tables = run_growth(self._search(rules, targets, kept, team), rules, seed, progress)

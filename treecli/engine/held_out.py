@@ -1,6 +1,6 @@
 """Judge a tree's prunings on rows that it was not grown on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -20,6 +20,9 @@ _MOST_CELLS_AT_ONCE = 1 << 21
 
 FeaturesOf = Callable[[slice], Floats]
 """Gives the features (columns, rows) of a slice of some rows."""
+
+# Rows, their targets and, if each stands for several, the sums of their squared weights.
+_Routed = tuple[Routes, Targets, Floats | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,19 +72,25 @@ def path_sums(
         highest[level] = np.where(step[level] == step[above], highest[above], highest[level])
     replacements, steps = highest[tree.parent], step[tree.parent]
 
-    def changes_in(batches: list[slice]) -> Floats:
+    def changes_of(parts: Iterable[_Routed]) -> Floats:
         changes = np.zeros((len(values), len(alphas) + 1, len(MEASURES), 2))
-        for batch in batches:
-            routes = route(tree, features_of(batch))
+        for routes, own, squares in parts:
             for value, change in zip(values, changes, strict=True):
-                rows = HeldOut(routes, value, targets.take(batch), judge.costs, judge.absolute)
-                rows.add_path_losses(replacements, steps, change)
+                rows = HeldOut(routes, value, own, judge.costs, judge.absolute)
+                rows.add_path_losses(replacements, steps, change, squares)
         return changes
 
-    batches = _batches(tree, len(targets.values))
-    jobs = max(min(jobs, len(batches)), 1)
-    own = in_threads(changes_in, [batches[job::jobs] for job in range(jobs)], jobs)
-    changes = joined([each for member in targets.party.gather(own) for each in member])
+    def changes_in(batches: list[slice]) -> Floats:
+        return changes_of((route(tree, features_of(x)), targets.take(x), None) for x in batches)
+
+    rows = len(targets.values)
+    if 0 < tree.size * targets.classes < targets.party.count(rows) and not tree.spreads:
+        changes = joined([changes_of([_by_leaf(tree, features_of, targets, jobs)])])
+    else:
+        batches = _batches(tree, rows)
+        jobs = max(min(jobs, len(batches)), 1)
+        own = in_threads(changes_in, [batches[job::jobs] for job in range(jobs)], jobs)
+        changes = joined([each for member in targets.party.gather(own) for each in member])
     return np.cumsum(changes, axis=1)[:, np.searchsorted(ascending, alphas)]
 
 
@@ -136,19 +145,29 @@ def reduce_error(tree: Tree, features: Floats, targets: Targets, judge: Judge) -
 def reduce_error_by_leaf(
     tree: Tree, features_of: FeaturesOf, targets: Targets, judge: Judge
 ) -> Flags:
-    """`reduce_error` from sums, for a tree that spreads no row and a judge that is not absolute.
+    """`reduce_error` from sums, for a tree that spreads no row and a judge that is not absolute."""
+    routes, stand_ins, _ = _by_leaf(tree, features_of, targets, 1)
+    rows = HeldOut(routes, tree.value, stand_ins, judge.costs, False)
+    return rows.reduce_error(tree, len(routes.row))
 
-    One row stands for all those of a class in a leaf, or for all its numbers, by their mean.
-    """
-    groups, kinds = np.empty(len(targets.values)), max(targets.classes, 1)
-    for batch in _batches(tree, len(groups)):
-        groups[batch] = stops(tree, features_of(batch))
-    if targets.classes:
-        groups = groups * kinds + targets.values
-    weights, sums = targets.totals(None, targets.values, by=groups, groups=tree.size * kinds)
+
+def _by_leaf(tree: Tree, features_of: FeaturesOf, targets: Targets, jobs: int) -> _Routed:
+    """One row for all the party's rows of a class in a leaf, or for its numbers by their mean."""
+    # A class that training never saw has the code -1, and a group of its own.
+    groups, kinds = np.empty(len(targets.values)), targets.classes + 1
+
+    def find(batch: slice) -> None:
+        labels = targets.values[batch] + 1 if targets.classes else 0
+        groups[batch] = stops(tree, features_of(batch)) * float(kinds) + labels
+
+    batches = _batches(tree, len(groups))
+    in_threads(find, batches, jobs if len(batches) > 1 else 1)
+    second = targets.weights if targets.classes else targets.values
+    weights, sums = targets.totals(None, second, by=groups, groups=tree.size * kinds)
     filled = np.flatnonzero(weights)
-    values = (filled % kinds).astype(float) if targets.classes else sums[filled] / weights[filled]
     count, leaves = len(filled), (filled // kinds).astype(np.int32)
     routes = Routes(np.arange(count), leaves, np.ones(count), np.zeros(count, np.uint64))
-    stand_ins = Targets(values, targets.classes, weights[filled])
-    return HeldOut(routes, tree.value, stand_ins, judge.costs, False).reduce_error(tree, count)
+    if not targets.classes:
+        return routes, Targets(sums[filled] / weights[filled], 0, weights[filled]), None
+    labels = (filled % kinds - 1).astype(float)
+    return routes, Targets(labels, targets.classes, weights[filled]), sums[filled]

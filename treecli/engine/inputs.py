@@ -39,7 +39,8 @@ class Targets:
     """Class codes below `classes`, or numbers if that is 0, with positive weights.
 
     Under boosting the values `are_terms`: already multiplied by their weights. They are `bounded`
-    if both come from probabilities alone, and `disposable` if growth may write over them.
+    if both come from probabilities alone, and `disposable` if growth may write over them. A
+    bounded term t with no weight given has the curvature of the log loss, |t| (1 - |t|).
 
     Totals and means are over the rows of the whole `party`.
     """
@@ -68,9 +69,12 @@ class Targets:
 
         `by` has each row's group, and -1 for the last.
         """
-        rows = len(self.values)
-        pairs = np.array([pairs_of(each, self.weights, by, groups, rows) for each in amounts])
+        ones = None if all(each is not None for each in amounts) else self._pairs(None, by, groups)
+        pairs = np.array([ones if x is None else self._pairs(x, by, groups) for x in amounts])
         return joined(self.party.gather(pairs))
+
+    def _pairs(self, amounts: Floats | None, by: Floats | None, groups: int) -> Floats:
+        return pairs_of(amounts, self.weights, by, groups, len(self.values))
 
     def mean(self, amounts: Floats) -> float:
         return float(self.totals(amounts)[0, 0]) / self.weight

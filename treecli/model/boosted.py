@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from treecli.arrays import Flags
+from treecli.arrays import Flags, Floats
 from treecli.engine.boosting import Booster, Boosting
 from treecli.engine.kernels.team import Team
 from treecli.engine.progress import Progress, divided
@@ -46,18 +46,21 @@ def _run(
     targets = problem.targets.take(watched)
     method = f"{targets.party.count(len(watched)):,} held-out rows, which also chose when to stop"
     tracker, stopper, outputs = Tracker(problem, rounds, progress), Stopper(), None
+
+    def judge(number: int, predicted: Floats) -> None:
+        tracker.score(number, predicted, targets, method)
+        if held is not None:
+            stopper.add(held_out_loss(predicted, targets, options.loss == "absolute"))
+
     with Team(problem.jobs) as team:
         rules = rules_of(options)
         booster = Booster(problem.columns, problem.targets, grown_on, rules, boosting, team)
         for number in range(1, rounds + 1):
             booster.add_round()
             if held is not None or (kept is not None and number in tracker.marks):
-                predicted = booster.outputs(watched)
-                tracker.score(number, predicted, targets, method)
-            if held is not None:
-                stopper.add(held_out_loss(predicted, targets, options.loss == "absolute"))
+                judge(number, booster.outputs(watched))
             if kept is not None and number == (stopper.best or rounds):
-                outputs = booster.outputs(~kept)
+                outputs = booster.outputs(np.flatnonzero(~kept))
             tracker.report(number)
             if stopper.is_done:
                 break

@@ -13,6 +13,8 @@ from treecli.model.sum_defaults import check_sum, resolve_sum
 
 FEWEST_ROWS_TO_PRUNE = 50
 MOST_ROWS_FOR_TEN_FOLDS = 100_000
+# Past this, a tree whose size is given scores as well on half of the rows as on all.
+_MOST_ROWS_FOR_FIVE_FOLDS = 2_000_000
 
 _CHOICES = {
     "model": choices.Learner,
@@ -196,6 +198,9 @@ def _resolve_tree(options: TrainOptions, task: Task, rows: int) -> tuple[TrainOp
         folds = 10 if rows <= MOST_ROWS_FOR_TEN_FOLDS else 5
     method, notes = _pruning(options, rows, folds)
     by_validation = method == "cost-complexity" and options.alpha is None
+    is_sized = method == "none" and (options.max_depth is not None or options.max_leaves)
+    if options.cv is None and is_sized and rows > _MOST_ROWS_FOR_FIVE_FOLDS:
+        folds = 2
     least_leaf = 2 if options.algorithm == "c45" else 1
     if by_validation and options.prune == "auto":
         # A leaf of one or two rows is noise that only hides the splits worth keeping.

@@ -36,6 +36,7 @@ def fit_ensemble(problem: Problem, progress: Progress) -> Model:
             assert part.outputs is not None
             sums.append(miss_sums(part.outputs, targets.take(folds == fold), problem.costs))
             by_fold.append(part.scores)
+            del part  # its outputs would lie beside the next fold's buffers
         method = f"{options.cv}-fold cross-validation"
         score = score_from(np.sum(sums, axis=0), targets, problem.costs, method)
         if score and not scores:

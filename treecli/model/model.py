@@ -47,6 +47,9 @@ class Model:
 
 def choose_classes(probabilities: Floats, costs: Floats | None) -> Longs:
     """The likeliest class, or that of least expected cost. Ties go to the earlier class."""
+    if costs is None and probabilities.shape[1] == 2:
+        # numpy is slow along so short an axis.
+        return (probabilities[:, 0] < probabilities[:, 1] - TIE).astype(np.int64)
     if costs is None:
         return (probabilities >= probabilities.max(axis=1, keepdims=True) - TIE).argmax(axis=1)
     # Added class by class: a matrix product's rounding could depend on the size of the batch.

@@ -3,34 +3,60 @@
 
 import cython
 import numpy as np
-from cython import Py_ssize_t, p_double, p_uchar
+from cython import Py_ssize_t, double, p_double, p_uchar
 from cython.cimports.libc.math import fabs, isnan
+from cython.cimports.libc.string import memset
 from cython.cimports.treecli.engine.kernels.memory import address
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def step_of(value: double, low: double, scale: double) -> Py_ssize_t:
+    """Which of 1,024 even steps a value is in. It never falls as the value rises."""
+    step = (value - low) * scale
+    return cython.cast(Py_ssize_t, min(step if step > 0 else 0.0, 1023.0))
+
+
 def bin_numbers(column: object, edges: object, values: object, missing: int, out: object) -> bool:
-    """Count, for each cell, the `edges` below it; there are 256, padded with infinity.
+    """Count, for each cell, the `edges` below it. There is one fewer than the slot `missing`.
 
     Returns False if `values` gives one for each bin, and some cell is not its bin's value.
     """
     cells = cython.cast(p_double, address(column, np.float64))
-    edge = cython.cast(p_double, address(edges, np.float64))
+    given = cython.cast(p_double, address(edges, np.float64))
     value = cython.cast(p_double, address(values, np.float64))
     bins = cython.cast(p_uchar, address(out, np.uint8))
     count: Py_ssize_t = len(column)
     missing_bin: Py_ssize_t = missing
     inexact: cython.int = 0
-    places = cython.declare(Py_ssize_t[8])
-    eight = cython.declare(cython.double[8])
+    reach: Py_ssize_t = 1
+    edge, below = cython.declare(double[512]), cython.declare(cython.int[1025])
+    places, eight = cython.declare(Py_ssize_t[8]), cython.declare(double[8])
     with cython.nogil:
+        # A cell's step leaves only the edges within that step to search, which are often one.
+        low, scale = given[0], 1023 / (given[max(missing_bin - 2, 0)] - given[0])
+        memset(below, 0, cython.sizeof(below))
+        for at in range(512):
+            edge[at] = given[min(at, 255)]
+        for at in range(missing_bin - 1):
+            below[step_of(edge[at], low, scale) + 1] += 1
+        for at in range(1024):
+            while below[at + 1] >= 2 * reach:
+                reach *= 2
+            below[at + 1] += below[at]
         # Eight searches run in step, so that none waits for its own last comparison.
         for first in range(0, count, 8):
             for i in range(8):
-                places[i], eight[i] = 0, cells[min(first + i, count - 1)]
-            for level in range(8):
+                eight[i] = cells[min(first + i, count - 1)]
+                places[i] = below[step_of(eight[i], low, scale)]
+            half = reach
+            while half:
                 for i in range(8):
-                    above: Py_ssize_t = eight[i] > edge[places[i] + (128 >> level) - 1]
-                    places[i] += above << (7 - level)
+                    above: Py_ssize_t = eight[i] > edge[places[i] + half - 1]
+                    places[i] += half & -above
+                half >>= 1
             for i in range(min(8, count - first)):
                 bins[first + i] = missing_bin if isnan(eight[i]) else places[i]
         for row in range(0 if isnan(value[0]) else count):

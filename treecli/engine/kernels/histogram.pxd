@@ -18,8 +18,6 @@ cdef class HistogramSearch(Search):
     cdef readonly RowOrder rows
     cdef Tallier tallier
     cdef object loaded
-    cdef unsigned char* cells
-    cdef Py_ssize_t column_step, row_step
     cdef int* bin_counts
     cdef double* bin_values
     cdef int* shared_bins

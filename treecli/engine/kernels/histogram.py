@@ -59,12 +59,9 @@ class HistogramSearch(Search):
     def __init__(self, bins: object, rules: object, classes: int, team: object) -> None:
         Search.__init__(self, bins.layout, rules, classes, SLOTS, team, False)
         rows = len(bins.cells)
-        self.rows = RowOrder(rows, team)
+        self.rows = RowOrder(bins, team)
         self.tallier = Tallier(bins, 0 if self.width == SUMS + 1 else self.width - SUMS, team)
         self.words = self.tallier.words
-        whole = bins.cells if bins.copy is None else bins.copy
-        self.cells = cython.cast(p_uchar, self.keep(whole, np.uint8))
-        self.column_step, self.row_step = bins.by_column.strides
         self.bin_counts = cython.cast(p_int, self.keep(bins.counts, np.int32))
         self.bin_values = cython.cast(p_double, self.keep(bins.values, np.float64))
         self.shared_bins = cython.cast(p_int, self.keep(bins.shared, np.int32))
@@ -189,13 +186,10 @@ class HistogramSearch(Search):
     @cython.exceptval(-1, check=True)
     def divide(self, node: pointer[Node], worker: cython.int) -> cython.int:
         split, left, right = cython.address(node.split), node.children, node.children + 1
-        bins, words, step = self.bin_counts[split.column], self.words, self.row_step
-        cells, sides = (
-            self.cells + split.column * self.column_step,
-            cython.declare(cython.uchar[256]),
-        )
+        bins, words = self.bin_counts[split.column], self.words
+        sides = cython.declare(cython.uchar[256])
         list_sides(split, bins, sides)
-        left.count = self.rows.sift(node.start, node.count, cells, step, sides, worker)
+        left.count = self.rows.sift(node.start, node.count, split.column, sides, worker)
         left.start, right.start = node.start, node.start + left.count
         right.count = node.count - left.count
         sums, room = self.spaces[worker].sides, self.spaces[worker].lined_up
@@ -214,7 +208,7 @@ class HistogramSearch(Search):
         if node.rider_count:
             list_sides(split, bins, sides)
             start, count = node.rider_start, node.rider_count
-            left.rider_count = self.rows.sift(start, count, cells, step, sides, worker)
+            left.rider_count = self.rows.sift(start, count, split.column, sides, worker)
         left.rider_start, right.rider_start = node.rider_start, node.rider_start + left.rider_count
         right.rider_count = node.rider_count - left.rider_count
         return 0
@@ -245,7 +239,7 @@ class HistogramSearch(Search):
     ) -> cython.int:
         scanner, bins = self.scanners + worker, self.bin_counts[column]
         slots, tallies = scanner.codes, cython.cast(pointer[Tally], self.spaces[worker].words)
-        cells, step = self.cells + column * self.column_step, self.row_step
+        cells, step = self.rows.cells + column * self.rows.column_step, self.rows.row_step
         rows, values = self.rows.order + node.start, node.lined_up
         is_few: cython.bint = not node.store and node.count < min(FEWEST_ROWS_TO_FILL, 2 * bins)
         filled = cython.declare(ulonglong[4], [0, 0, 0, 0])
@@ -304,7 +298,7 @@ class HistogramSearch(Search):
     ) -> cython.int:
         """Make a group of class weights for each slot that has rows, and count the groups."""
         scanner, histogram, words = self.scanners + worker, self.spaces[worker].words, self.words
-        cells, step = self.cells + column * self.column_step, self.row_step
+        cells, step = self.rows.cells + column * self.rows.column_step, self.rows.row_step
         rows, values = self.rows.order + node.start, node.lined_up
         is_few: cython.bint = not node.store and node.count < SLOTS * words // 4
         filled = cython.declare(ulonglong[4], [0, 0, 0, 0])
@@ -333,7 +327,7 @@ class HistogramSearch(Search):
     ) -> cython.int:
         """With few rows and many classes, sorting the rows beats scanning each bin's classes."""
         scanner, space = self.scanners + worker, self.spaces + worker
-        cells, step = self.cells + column * self.column_step, self.row_step
+        cells, step = self.rows.cells + column * self.rows.column_step, self.rows.row_step
         rows, places, entries = self.rows.order + node.start, space.places, space.entries
         values, units = node.lined_up, self.tallier.units
         filled = cython.declare(ulonglong[4], [0, 0, 0, 0])

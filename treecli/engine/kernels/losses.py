@@ -19,7 +19,7 @@ Update = cython.struct(state=p_double, leaves=p_int, steps=p_double, totals=p_do
 @cython.final
 @cython.cclass
 class Descent(Job):
-    """`terms` gets each row's weight times its negative slope, and `curvatures` likewise."""
+    """`terms` gets each row's weight times its negative slope, and any `curvatures` likewise."""
 
     team: Team
     arrays: tuple
@@ -85,7 +85,8 @@ class Descent(Job):
                 chance = state[row] / (job.totals[row] if job.totals else 1 + state[row])
                 weight = weights[row] if weights else 1.0
                 terms[row] = weight * ((1.0 if target[row] == job.label else 0.0) - chance)
-                curvatures[row] = weight * (chance * (1 - chance) + 1e-16)
+                if curvatures:
+                    curvatures[row] = weight * (chance * (1 - chance) + 1e-16)
         else:
             for row in range(first, last):
                 terms[row] = (weights[row] if weights else 1.0) * (target[row] - state[row])

@@ -135,12 +135,15 @@ class HeldOut:
                 prediction[k] -= share * self.value[old * self.outputs + k]
             prediction[k] += share * self.value[new * self.outputs + k]
 
-    def add_path_losses(self, replacements: object, steps: object, changes: object) -> None:
+    def add_path_losses(
+        self, replacements: object, steps: object, changes: object, squares: object = None
+    ) -> None:
         """Add to `changes` (steps + 1, MEASURES, 2) how each step of pruning changes the sums.
 
-        At `steps[node]`, what ends in the node moves up to `replacements[node]`.
+        At `steps[node]`, what ends in the node moves up to `replacements[node]`. Where a row
+        stands for several, `squares` has the sum of their squared weights.
         """
-        size = len(steps)
+        size, square_of = len(steps), cython.cast(p_double, address(squares, np.float64))
         up = cython.cast(p_int, address(replacements, np.int32))
         step = cython.cast(p_int, address(steps, np.int32))
         change = cython.cast(p_double, address(changes, np.float64))
@@ -165,15 +168,16 @@ class HeldOut:
                     part += 1
                 sort_keyed(events, count)
                 weight = self.weight[row] if self.weight else 1.0
+                square = square_of[row] if square_of else weight * weight
                 verdict = self.judge(row, prediction)
-                add_change(change, weight, Verdict(0, 0, 0), verdict)
+                add_change(change, weight, square, Verdict(0, 0, 0), verdict)
                 for i in range(count):
                     node = events[i].index
                     self.move(prediction, mass[node], node, up[node])
                     mass[up[node]] += mass[node]
                     if i + 1 == count or events[i + 1].key != events[i].key:
                         before, verdict = verdict, self.judge(row, prediction)
-                        add_change(change + 10 * step[node], weight, before, verdict)
+                        add_change(change + 10 * step[node], weight, square, before, verdict)
 
     def reduce_error(self, tree: object, rows: Py_ssize_t) -> object:
         """Mark, from the leaves up, each node that does no worse on these rows as a leaf."""
@@ -231,8 +235,10 @@ class HeldOut:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def add_change(sums: p_double, weight: double, old: Verdict, new: Verdict) -> cython.void:
-    square, changes = weight * weight, cython.declare(double[5])
+def add_change(
+    sums: p_double, weight: double, square: double, old: Verdict, new: Verdict
+) -> cython.void:
+    changes = cython.declare(double[5])
     changes[0] = weight * (new.loss - old.loss)
     changes[1] = weight * (new.cost - old.cost)
     changes[2] = weight * (new.miss - old.miss)

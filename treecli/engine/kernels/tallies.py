@@ -46,7 +46,12 @@ GOLDEN = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
 
 # A row's term is its value, less `origin`, times its factor if there are any.
 Load = cython.struct(
-    values=p_double, origin=cython.double, factors=p_double, weights=p_double, seed=cython.ulonglong
+    values=p_double,
+    origin=cython.double,
+    factors=p_double,
+    weights=p_double,
+    implies_weights=cython.bint,
+    seed=cython.ulonglong,
 )
 # A range of columns, and the rows' numbers.
 Table = cython.struct(
@@ -131,6 +136,7 @@ class Tallier(Job):
             0.0 if targets.are_terms or targets.classes else self._middling(targets.values),
             weights,
             weights,
+            targets.bounded and targets.weights is None,
             cython.cast(cython.ulonglong, seed) + self.first_row * GOLDEN,
         )
         if targets.are_terms or self.classes:
@@ -163,7 +169,7 @@ class Tallier(Job):
         count_bits = int(self.all_rows).bit_length()
         # A row takes at most 43 bits, so that adding its chance of rounding up is exact.
         self.units.total = max(unit_for(sizes, 61), unit_for(largest, 43))
-        if targets.weights is None:
+        if targets.weights is None and not targets.bounded:
             self.units.weight, self.units.weight_shift, self.units.count_mask = 1.0, 0, -1
             self.units.total = max(self.units.total, unit_for(largest, 39))
             self.packing = Packing(12, 0, 12, 0)
@@ -171,7 +177,7 @@ class Tallier(Job):
             self.units.weight = max(unit_for(weight, 61 - count_bits), unit_for(heaviest, 43))
             self.units.weight_shift, self.units.count_mask = count_bits, 2**count_bits - 1
             self.packing = Packing(0, 0, 0, 0)
-        if targets.weights is not None and targets.bounded:
+        if targets.bounded:
             self.units.weight = max(self.units.weight, unit_for(heaviest, 8))
             self.units.total = unit_for(largest, 13)
             self.packing = Packing(36, count_bits, 14, (1 << 22) - 1)
@@ -185,7 +191,7 @@ class Tallier(Job):
         load = cython.cast(pointer[Load], subject)[0]
         sizes, total, squares, largest, heaviest = 0.0, 0.0, 0.0, 0.0, 0.0
         for row in range(part * PART_ROWS, min((part + 1) * PART_ROWS, self.rows)):
-            size, weight = fabs(term_of(load, row)), load.weights[row] if load.weights else 1.0
+            size, weight = fabs(term_of(load, row)), weight_of(load, row)
             sizes, total, squares = sizes + size, total + weight, squares + size * size
             largest, heaviest = max(largest, size), max(heaviest, weight)
         summary = self.summaries + 5 * part
@@ -205,8 +211,8 @@ class Tallier(Job):
             term = term_of(load, row) * per_total
             total = cython.cast(longlong, term + copysign(chance, term))
             weight: longlong = 0
-            if load.weights:
-                weight = cython.cast(longlong, load.weights[row] * per_weight + chance)
+            if shift:
+                weight = cython.cast(longlong, weight_of(load, row) * per_weight + chance)
             if packing.total:
                 total = cython.cast(longlong, cython.cast(cython.ulonglong, total) << packing.total)
                 values[row] = total + (weight << packing.run_bits) + 1
@@ -318,6 +324,16 @@ class Tallier(Job):
 @cython.exceptval(check=False)
 def term_of(load: Load, row: Py_ssize_t) -> cython.double:
     return (load.values[row] - load.origin) * (load.factors[row] if load.factors else 1.0)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def weight_of(load: Load, row: Py_ssize_t) -> cython.double:
+    if load.implies_weights:
+        return fabs(load.values[row]) * (1 - fabs(load.values[row])) + 1e-16
+    return load.weights[row] if load.weights else 1.0
 
 
 @cython.cfunc
