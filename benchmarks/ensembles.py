@@ -8,6 +8,11 @@ from benchmarks.tables import SHAPES
 
 _FOREST_PEERS = ("oneDAL", "scikit-learn", "YDF")
 _BOOST_PEERS = ("LightGBM", "LightGBM, quantised", "XGBoost", "CatBoost")
+# At LightGBM's defaults.
+BOOSTING = (
+    "--model boost --trees 100 --max-leaves 31 --learning-rate 0.1 --min-samples-leaf 20 --l2 0 "
+    "--bins 255 --subsample 1 --max-features all --cv 0 --no-early-stopping"
+)
 
 
 def _forests(problem: Problem, targets: dict[str, str]) -> list[Command]:
@@ -20,12 +25,7 @@ def _forests(problem: Problem, targets: dict[str, str]) -> list[Command]:
 
 
 def _boosters(problem: Problem, targets: dict[str, str]) -> list[Command]:
-    """At LightGBM's defaults."""
-    options = (
-        "--trees 100 --max-leaves 31 --learning-rate 0.1 --min-samples-leaf 20 --l2 0 --bins 255 "
-        f"--subsample 1 --max-features {SHAPES[problem.shape].columns} --cv 0 --no-early-stopping"
-    )
-    return [problem.treecli(f"--model boost {options}")] + [
+    return [problem.treecli(BOOSTING)] + [
         problem.peer(name, "boost", target=target) for name, target in targets.items()
     ]
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.parties import in_party
-from treecli.data import records, shelf, stored_texts
+from treecli.data import records, scratch, shelf, stored_texts
 from treecli.data.options import ReadOptions, Roles
 from treecli.data.training import read_stored, read_training
 from treecli.engine import bins
@@ -23,7 +23,7 @@ def small_limits(monkeypatch):
     """Many blocks, a real temporary file, sampled edges, and bins in one layout."""
     monkeypatch.setattr(records, "_BLOCK_BYTES", 8000)
     monkeypatch.setattr(records, "_BYTES_A_COLUMN", 1)
-    monkeypatch.setattr(shelf, "_BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr(scratch, "_BYTES_IN_MEMORY", 1000)
     monkeypatch.setattr(shelf, "_FEW_ROWS", 100)
     monkeypatch.setattr(bins, "_SAMPLE_ROWS", 400)
     monkeypatch.setattr(bins, "_MOST_CELLS_TO_COPY", 3000)

@@ -5,11 +5,7 @@ is twenty times quicker than parsing it again.
 """
 
 import ctypes
-import os
 import pickle
-import tempfile
-import threading
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,49 +14,16 @@ from typing import Any
 import numpy as np
 
 from treecli.arrays import Flags, Floats, Longs
+from treecli.data.scratch import Scratch
 from treecli.data.texts import Texts
-from treecli.errors import TreecliError
 
-_BYTES_IN_MEMORY = 64 << 20
 # Slices this short are read at once.
 _FEW_ROWS = 1 << 15
-# The usual folder is itself memory on many systems.
-_FOLDER_FOR_LARGE_FILES = "/var/tmp"
 
 
 def return_freed_memory() -> None:
     """glibc would keep what parsing has freed, which is over 100 MB, until the process ends."""
     getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
-
-
-class _File:
-    """Nameless, so nothing is left behind however the process ends."""
-
-    def __init__(self) -> None:
-        is_free = "TMPDIR" not in os.environ and os.access(_FOLDER_FOR_LARGE_FILES, os.W_OK)
-        self._folder = _FOLDER_FOR_LARGE_FILES if is_free else None
-        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=self._folder)  # noqa: SIM115
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._file.close)
-
-    def add(self, data: Any) -> int:
-        with self._lock:
-            offset = self._file.seek(0, os.SEEK_END)
-            try:
-                self._file.write(data)
-                self._file.flush()
-            except OSError as error:
-                raise TreecliError(
-                    f"cannot keep the table in {self._folder or 'the temporary folder'} while it "
-                    f"is binned: {error.strerror}; set TMPDIR to a folder with 8 bytes a cell free"
-                ) from None
-        return offset
-
-    def fill(self, room: Any, offset: int) -> Any:
-        with self._lock:
-            self._file.seek(offset)
-            self._file.readinto(room)
-        return room
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +34,7 @@ class StoredNumbers:
     `kept` count, which are numbered from `starts[p]`. `summary` is as `summary_of` gives it.
     """
 
-    file: _File
+    file: Scratch
     offsets: Longs
     firsts: Longs
     starts: Longs
@@ -142,7 +105,7 @@ class Shelf:
     """Does for a table of any size what `Grid` does in memory."""
 
     def __init__(self, columns: int) -> None:
-        self._file = _File()
+        self._file = Scratch()
         self._offsets: list[Longs] = []
         self._firsts = [0]
         self._summaries = np.tile([np.inf, np.inf, 0.0], (columns, 1))

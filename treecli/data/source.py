@@ -10,9 +10,9 @@ import time
 import zlib
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
 from typing import Any, Self
 
+from treecli.data.scratch import Scratch
 from treecli.errors import TreecliError
 
 _PATIENCE = 0.05
@@ -41,7 +41,7 @@ class Source:
         self.encoding = codecs.lookup(encoding or "utf-8").name
         self._repeatable = repeatable
         self._start: int | None = None
-        self._copy: Any = None
+        self._copy: Scratch | None = None
 
     def __enter__(self) -> Self:
         self._unread = b""
@@ -50,8 +50,9 @@ class Source:
         self._given = 0
         with ExitStack() as stack:
             if self._copy is not None:
-                self._copy.seek(0)
-                self._raw = self._stream = self._copy
+                self._raw: Any = self._copy.file
+                self._stream: Any = self._raw
+                self._raw.seek(0)
                 self._is_pipe = False
             else:
                 self._open(stack)
@@ -63,7 +64,7 @@ class Source:
 
     def discard_copy(self) -> None:
         if self._copy is not None:
-            self._copy.close()
+            self._copy.discard()
 
     def _open(self, stack: ExitStack) -> None:
         if self.path != "-":
@@ -79,7 +80,7 @@ class Source:
                 fcntl.fcntl(self._raw, fcntl.F_SETPIPE_SZ, 1 << 20)
             start = self._raw.peek(8)
             if self._repeatable:
-                self._copy = SpooledTemporaryFile(32 << 20)  # noqa: SIM115
+                self._copy = Scratch()
         else:
             self._start = self._raw.tell() if self._start is None else self._start
             self._size = self._raw.seek(0, os.SEEK_END) - self._start
@@ -123,8 +124,8 @@ class Source:
             if data or not raw:
                 break
         self._given += len(data)
-        if self._is_pipe and self._repeatable:
-            self._copy.write(data)
+        if self._is_pipe and self._copy:
+            self._copy.add(data)
         return data
 
     def _read_pipe(self, size: int) -> bytes:
