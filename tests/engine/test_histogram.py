@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from tests.problems import assert_same_splits, grown, random_table, smooth_table, table_of
+from tests.problems import assert_same_splits, fitted, grown, random_table, smooth_table, table_of
 from treecli.engine.bins import Bins
 from treecli.engine.histogram import BinnedColumns
 from treecli.engine.inputs import Rules, Targets
 from treecli.engine.kernels.team import Team
 from treecli.engine.routing import stops
+from treecli.engine.selection import medians
 from treecli.model.problem import layout_of
 
 
@@ -81,3 +82,24 @@ def test_a_cell_is_in_the_first_bin_whose_edge_it_does_not_exceed(most, power):
     bins = bins_of(table_of(cells, np.zeros(3001)), most)
     expected = np.where(np.isnan(cells), bins.counts[0], bins.edges[0].searchsorted(cells))
     np.testing.assert_array_equal(bins.by_column[0], expected)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_medians_from_counts_are_those_of_the_repeated_rows(weighted):
+    random = np.random.default_rng(0)
+    values = random.normal(size=400).round(1) * 10.0 ** random.integers(-3, 3, 400)
+    groups = random.integers(59, size=400, dtype=np.int32)
+    repeats = random.integers(1, 2 + 2 * weighted, 400)
+    found = medians(Targets(values, 0, repeats / 10 if weighted else None), groups, 60)
+    expected = [np.median(values.repeat(repeats * (groups == group))) for group in range(59)]
+    np.testing.assert_allclose(found, [*expected, 0.0], rtol=1e-15)
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+@pytest.mark.parametrize("pruning", [{"prune": "reduced-error"}, {"prune": "cost-complexity"}])
+def test_bins_that_lose_nothing_prune_and_score_as_exact_splits_do(classes, pruning):
+    table = random_table(1, 3000, classes, weighted=True, levels=20)
+    options = {"max_depth": 5, "cv": 3, "min_impurity_decrease": 1e-6, **pruning}
+    binned, exact = fitted(table, bins=255, **options), fitted(table, **options)
+    assert_same_splits(binned.tree, exact.tree)
+    assert binned.score.value == pytest.approx(exact.score.value, rel=1e-9)

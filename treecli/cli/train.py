@@ -65,12 +65,13 @@ def train(
     from treecli.cli.progress import ProgressBar
     from treecli.model.fit import fit
     from treecli.model.reading import read_table
+    from treecli.model.room import naming_bins
     from treecli.model.storage import check_model_output, save_model
     from treecli.render import report
 
     check_model_output(output, force=force, inputs=data)
     typed_in = STANDARD_STREAM in data and sys.stdin.isatty()
-    with ProgressBar("Reading", hidden=quiet or typed_in) as progress:
+    with ProgressBar("Reading", hidden=quiet or typed_in) as progress, naming_bins(options):
         if scheduler is None:
             table = read_table(data, reading, roles, options, jobs)
             progress(0.0, "Training")

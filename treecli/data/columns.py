@@ -11,7 +11,7 @@ import pandas as pd
 from treecli.arrays import Flags, Floats
 from treecli.data.cells import ISO_DAY, missing_keys, number_text
 from treecli.data.dates import date_step, find_dates, read_dates, unread_dates_note
-from treecli.data.limits import MOST_VALUES_TO_BIN
+from treecli.data.limits import MOST_LETTERS_TO_BIN, MOST_VALUES_TO_BIN
 from treecli.data.options import ReadOptions
 from treecli.data.schema import Column, Spelling
 from treecli.data.shelf import StoredNumbers, summary_of
@@ -53,7 +53,7 @@ class Typed:
 
 
 IDENTIFIER = "text that differs in nearly every row"
-SPRAWLING = f"text with over {MOST_VALUES_TO_BIN:,} different values"
+SPRAWLING = "text with too many different values to bin"
 
 
 class IdentifierError(Exception):
@@ -263,8 +263,9 @@ def _too_many_values(name: str, may_leave_out: bool) -> Exception:
     if may_leave_out:
         return IdentifierError(SPRAWLING, None)
     return TreecliError(
-        f"column {quoted(name)} is {SPRAWLING}, which is the limit under --bins; "
-        "leave it out, or give --bins 0"
+        f"column {quoted(name)} has over {MOST_VALUES_TO_BIN:,} different texts, or over "
+        f"{MOST_LETTERS_TO_BIN:,} letters in them, the limit under --bins; leave it out, or give "
+        "--bins 0"
     )
 
 

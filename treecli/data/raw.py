@@ -262,7 +262,7 @@ class _Collector:
         self._update_plan(slow_numbers)
 
     def _keep(self, column: int, piece: Texts) -> Callable[[], Texts]:
-        if column not in self.cast.categorical and (piece.holds(".") or piece.holds(",")):
+        if column not in self.cast.categorical and piece.may_hold_decimals:
             self.marked.add(column)
         return self.store.keep(piece)
 

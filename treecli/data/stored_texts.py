@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, count
+from itertools import chain, count, islice
 from typing import Self
 
 import numpy as np
 
 from treecli.arrays import Flags, Ints
-from treecli.data.limits import MOST_VALUES_TO_BIN
+from treecli.data.limits import MOST_LETTERS_TO_BIN, MOST_VALUES_TO_BIN
 from treecli.data.texts import Texts
 from treecli.party import Party
 
-_SAMPLE_ROWS = 100_000
+_SAMPLE_ROWS = 20_000
 
 Place = Callable[[int], str]
 
@@ -55,25 +55,20 @@ class StoredTexts:
     def rows_where(self, test: Callable[[Texts], Flags]) -> Flags:
         return np.concatenate([np.zeros(0, np.bool_), *(x.rows_where(test) for x in self)])
 
-    def whole(self) -> Texts | None:
-        """The column with the values of the whole party, unless they are too many."""
-        codes, values = self._own()
-        if any(self.party.gather(len(values) > MOST_VALUES_TO_BIN)):
-            return None
-        if self.party.size > 1:
-            known = _numbering()
-            merged = [_numbered(each, known) for each in self.party.gather(values)]
-            codes, values = merged[self.party.rank][codes], list(known)
-        return Texts(codes, values, self.party) if len(values) <= MOST_VALUES_TO_BIN else None
-
-    def _own(self) -> tuple[Ints, list[str]]:
-        known, codes, end = _numbering(), np.empty(self.rows, np.int32), 0
+    def whole(self, *, limited: bool = True) -> Texts | None:
+        """The column with the values of the whole party, unless they pass the limits."""
+        known, codes, end = _Numbering(), np.empty(self.rows, np.int32), 0
         for piece in self:
             end += len(piece)
-            codes[end - len(piece) : end] = _numbered(piece.values, known)[piece.codes]
-            if len(known) > MOST_VALUES_TO_BIN:
+            codes[end - len(piece) : end] = known.codes_of(piece.values)[piece.codes]
+            if limited and known.is_full:
                 break
-        return codes, list(known)
+        if limited and any(self.party.gather(known.is_full)):
+            return None
+        if self.party.size > 1:
+            members, known = self.party.gather(known.values), _Numbering()
+            codes = [known.codes_of(values) for values in members][self.party.rank][codes]
+        return None if limited and known.is_full else Texts(codes, known.values, self.party)
 
     def sample(self, place: Place) -> tuple[Texts, Place]:
         """Rows from all over the column, and a way to name them."""
@@ -81,7 +76,7 @@ class StoredTexts:
         step = total // _SAMPLE_ROWS | 1
         chosen = np.zeros(self.rows, np.bool_)
         chosen[-first % step :: step] = True
-        texts = self[chosen].whole()
+        texts = self[chosen].whole(limited=False)
         assert texts is not None
         return texts, lambda row: place(-first % step + row * step)
 
@@ -93,9 +88,23 @@ def _further(place: Place, first: int, row: int) -> str:
     return place(first + row)
 
 
-def _numbering() -> defaultdict[str, int]:
-    return defaultdict(count().__next__)
+class _Numbering:
+    """Numbers texts in order of appearance."""
 
+    def __init__(self) -> None:
+        self._codes: defaultdict[str, int] = defaultdict(count().__next__)
+        self._letters = 0
 
-def _numbered(values: list[str], known: defaultdict[str, int]) -> Ints:
-    return np.fromiter(map(known.__getitem__, values), np.int32, len(values))
+    def codes_of(self, values: list[str]) -> Ints:
+        before = len(self._codes)
+        codes = np.fromiter(map(self._codes.__getitem__, values), np.int32, len(values))
+        self._letters += sum(map(len, islice(reversed(self._codes), len(self._codes) - before)))
+        return codes
+
+    @property
+    def values(self) -> list[str]:
+        return list(self._codes)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._codes) > MOST_VALUES_TO_BIN or self._letters > MOST_LETTERS_TO_BIN

@@ -26,6 +26,7 @@ from treecli.party import ALONE, Party, agreed
 # No cell holds a NUL, so cells joined by it can be changed in one call and split again.
 _JOINT = "\0"
 _PROBE_ROWS = 2000
+_LONGEST_LABEL = 60
 _TO_SHAPE = bytes.maketrans(b"23456789", b"11111111")
 
 
@@ -159,12 +160,19 @@ class Texts:
         return text in self._joined
 
     def mentioning(self, words: Sequence[str]) -> Flags:
-        """Which values hold one of some words, which are in small letters."""
-        lowered = self._joined.lower()
-        words = [word for word in words if word in lowered]
-        if not words:
-            return np.zeros(len(self.values), np.bool_)
-        return np.array([any(word in value for word in words) for value in self._lowered])
+        """Which values are labels that hold one of some words, which are in small letters."""
+        found = np.zeros(len(self.values), np.bool_)
+        short = self._lengths <= _LONGEST_LABEL
+        labels = self._joined if short.all() else _JOINT.join(compress(self.values, short.tolist()))
+        labels = labels.lower()
+        if words := [word for word in words if word in labels]:
+            found[short] = [any(word in label for word in words) for label in labels.split(_JOINT)]
+        return found
+
+    @property
+    def may_hold_decimals(self) -> bool:
+        is_short = len(self._joined) <= _LONGEST_LABEL * len(self.values)
+        return is_short and (self.holds(".") or self.holds(","))
 
     def numbers(self, spelling: Spelling) -> tuple[Floats, Flags]:
         """Each value as a number or NaN, and which of the NaNs are words, not missing cells."""

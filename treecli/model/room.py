@@ -2,12 +2,13 @@
 
 import os
 import resource
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 from treecli.errors import TreecliError
-from treecli.model.defaults import needing_exact_splits
+from treecli.model.defaults import is_binned, needing_exact_splits
 from treecli.model.options import TrainOptions
 
 _PROGRAM_BYTES = 150e6
@@ -22,13 +23,28 @@ def check_room(options: TrainOptions, jobs: int, rows: int, columns: int) -> Non
         copies += (jobs - 1) * 2 // 3
     needed = _PROGRAM_BYTES + rows * (_ROW_BYTES + 8 * (1 + copies) * columns)
     if needed > (limit := memory_limit()):
-        obstacle = needing_exact_splits(options)
+        rows = round(rows, 2 - len(str(rows)))
         raise TreecliError(
             f"exact splits of about {rows:,} rows and {columns:,} columns need about "
             f"{needed / 1e9:,.1f} GB of memory, and there is {limit / 1e9:,.1f} GB; "
-            f"give --bins 255{f' in place of {obstacle}' if obstacle else ''}, "
-            "which keeps one byte a cell"
+            + _remedy(options)
         )
+
+
+@contextmanager
+def naming_bins(options: TrainOptions) -> Iterator[None]:
+    """For when memory runs out in spite of the check."""
+    try:
+        yield
+    except MemoryError:
+        if is_binned(options):
+            raise
+        raise TreecliError(f"out of memory for exact splits; {_remedy(options)}") from None
+
+
+def _remedy(options: TrainOptions) -> str:
+    obstacle = needing_exact_splits(options)
+    return f"give --bins 255{f' in place of {obstacle}' if obstacle else ''}, for one byte a cell"
 
 
 @cache
