@@ -8,6 +8,7 @@ import threading
 import time
 from pathlib import Path
 
+import dask
 import numpy as np
 
 from treecli.cluster.remote import Resident
@@ -60,6 +61,13 @@ def dawdle(_party):
 
 def gather(party):
     party.gather(None)
+
+
+def add_through(address, party):
+    """As if a firewall stood between this worker and the hub."""
+    party.hub._address = address
+    with dask.config.set({"distributed.comm.timeouts.connect": "100ms"}):
+        party.add(np.ones(3, np.int64))
 
 
 def for_ever(party, _jobs, _progress):

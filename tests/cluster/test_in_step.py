@@ -1,3 +1,4 @@
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -71,7 +72,7 @@ def test_the_lowest_rank_that_fails_is_heard_even_if_it_fails_last(workers):
         run_steps(workers, [errands.dawdle, TreecliError("first file")], [TreecliError("second")])
 
 
-@pytest.mark.parametrize("other", [[4], [errands.gather], [], [3, 3]], ids=str)
+@pytest.mark.parametrize("other", [[4], [errands.gather], [], [3, 3]])
 def test_calls_that_do_not_match_are_an_internal_error(workers, other):
     with pytest.raises(RuntimeError, match="out of step"):
         run_steps(workers, [3], other)
@@ -101,6 +102,15 @@ def test_a_killed_worker_is_an_error_and_frees_the_other(cluster, workers, rank)
     scripts[rank][1] = errands.die
     with pytest.raises(TreecliError, match=f"the worker at {lost} was lost"):
         run_steps(workers, *scripts)
+    come_to_rest(cluster)
+
+
+def test_a_worker_that_cannot_reach_the_hub_is_an_error(cluster, workers):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        cut_off = partial(errands.add_through, f"tcp://127.0.0.1:{reserved.getsockname()[1]}")
+        with pytest.raises(TreecliError, match=f"cannot reach the one at {cluster.addresses[0]}"):
+            run_steps(workers, [3], [cut_off])
     come_to_rest(cluster)
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple
 
+from distributed import Actor
+
 from treecli.cluster.remote import Resident, packed
 from treecli.cluster.sparse import compact, summed
 
@@ -77,3 +79,14 @@ class Hub(Resident):
         self.traffic.bytes_received += sum(map(len, given[1:]))
         self.traffic.bytes_sent += len(answer) * (self._size - 1)
         return answer
+
+
+def hub_at(address: str, key: str) -> Actor:
+    """A handle that has no claim on the hub's task.
+
+    With one, a call that breaks would wait for ever for that task to be run again, and the hub
+    would outlive its run until the handle was collected.
+    """
+    handle = Actor(Hub, address, key)
+    handle._future = None
+    return handle

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from distributed import Actor, Future
 
-from treecli.cluster.hub import Hub, Traffic
+from treecli.cluster.hub import Hub, Traffic, hub_at
 from treecli.cluster.member import Seat, take_part
 from treecli.cluster.remote import AbandonedError, packed
 from treecli.cluster.workers import Workers
@@ -36,7 +36,8 @@ def run_in_step(
             threads, folder = workers.threads[address], str(Path.cwd())
             seat = Seat(run.name, addresses[0], hub.key, rank, len(parts), folder, threads)
             tasks.append(run.start(address, take_part, seat, packed(part)))
-        relay = _Relay(hub, addresses[0], progress)
+        with workers.client.as_current():
+            relay = _Relay(hub_at(addresses[0], hub.key), tasks, progress)
         outcomes = []
         for task in tasks:
             workers.wait(task, relay)
@@ -49,20 +50,20 @@ def run_in_step(
 
 
 class _Relay:
-    """Passes on rank 0's progress, and never waits for it."""
+    """Brings rank 0's progress, and tells the hub once a member has ended. It never waits."""
 
-    def __init__(self, hub: Future, address: str, progress: Progress) -> None:
-        self._hub, self._address, self._progress = hub, address, progress
-        self._asked: Any = None
+    def __init__(self, hub: Actor, tasks: list[Future], progress: Progress) -> None:
+        self._hub, self._tasks, self._progress = hub, tasks, progress
+        self._asked = hub.news()
 
     def __call__(self) -> None:
-        if self._progress is unreported or (self._asked and not self._asked.done()):
+        if not self._asked.done():
             return
         news = None
         # A hub that is gone is reported by the watch on the workers.
-        with suppress(OSError, RuntimeError, KeyError), self._hub.client.as_current():
-            news = self._asked and self._asked.result()
-            # A handle that was kept, even in a traceback, would keep the hub and its run alive.
-            self._asked = Actor(Hub, self._address, self._hub.key).news()
+        with suppress(OSError):
+            news = self._asked.result()
+        has_ended = any(task.done() for task in self._tasks)
+        self._asked = self._hub.leave() if has_ended else self._hub.news()
         if news:
             self._progress(*news)

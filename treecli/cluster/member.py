@@ -3,17 +3,17 @@
 import asyncio
 import pickle
 import time
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from distributed import Actor, Future, get_client, get_worker, secede
+from distributed import Future, get_client, get_worker, secede
 from numpy.typing import NDArray
 
-from treecli.cluster.hub import Call, Hub, Traffic
+from treecli.cluster.hub import Call, Hub, Traffic, hub_at
 from treecli.cluster.remote import AbandonedError, Outcome, packed
 from treecli.cluster.sparse import compact, summed
+from treecli.errors import TreecliError
 from treecli.party import Number, Party, Value
 
 _SECONDS_BETWEEN_CHECKS = 1.0
@@ -52,10 +52,9 @@ class Member(Party):
         self._loop = get_worker().loop.asyncio_loop
         self._client = get_client()
         self._hub_task = Future(seat.hub_key, self._client)
+        self._hub_address = seat.hub_address
         # Rank 0 shares the hub's process, and spares itself the trip through a socket.
-        self.hub: Any = (
-            Actor(Hub, seat.hub_address, seat.hub_key) if self.rank else Hub.of(seat.run)
-        )
+        self.hub: Any = hub_at(seat.hub_address, seat.hub_key) if self.rank else Hub.of(seat.run)
         self._calls = 0
         self._checked = time.monotonic()
 
@@ -79,20 +78,21 @@ class Member(Party):
             self.hub.progress = done, text or (self.hub.progress or (0, ""))[1]
 
     def leave(self) -> None:
-        with suppress(AbandonedError):
-            self._on_hub(self.hub.leave)
+        """The client tells the hub of the other members' ends, but may itself be gone."""
+        if self.rank == 0:
+            asyncio.run_coroutine_threadsafe(self.hub.leave(), self._loop)
 
     def _meet(self, call: Call, data: bytes) -> bytes:
         self._check_run()
         self._calls += 1
-        answer = self._on_hub(self.hub.meet, packed((self.rank, tuple(call), data)))
+        answer = self._ask_hub(packed((self.rank, tuple(call), data)))
         if answer is None:
             raise AbandonedError
         return answer
 
-    def _on_hub(self, method: Callable[..., Awaitable[Any]], *arguments: bytes) -> Any:
-        async def call() -> Any:
-            return await method(*arguments)
+    def _ask_hub(self, message: bytes) -> bytes | None:
+        async def call() -> bytes | None:
+            return await self.hub.meet(message)
 
         answer = asyncio.run_coroutine_threadsafe(call(), self._loop)
         while True:
@@ -101,6 +101,11 @@ class Member(Party):
             except TimeoutError:
                 self._check_run()
             else:
+                if isinstance(failure, OSError):
+                    raise TreecliError(
+                        f"another worker cannot reach the one at {self._hub_address}; workers "
+                        "must be able to connect to each other"
+                    )
                 if failure:
                     raise AbandonedError(f"the hub failed: {failure!r}")
                 return answer.result()

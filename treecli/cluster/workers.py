@@ -39,7 +39,7 @@ class Workers:
     def ask(self, question: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
         """Each worker's answer or exception, at once, however many tasks it has waiting."""
         try:
-            return self.client.run(
+            answers = self.client.run(
                 question,
                 *arguments,
                 workers=list(self.threads),
@@ -51,6 +51,9 @@ class Workers:
             raise TreecliError(
                 f"a worker of {self.client.scheduler.address} does not answer; restart it"
             ) from None
+        if any(isinstance(answer, Exception) for answer in answers.values()):
+            self.check()
+        return answers
 
     def check(self) -> None:
         present = None
