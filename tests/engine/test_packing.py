@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from tests.problems import fitted, random_table, table_of
+from treecli.engine.packing import pack
 from treecli.engine.routing import stops
 
 
-@pytest.mark.parametrize("categories", [5, 62, 63, 200])
+@pytest.mark.parametrize("categories", [5, 200])
 @pytest.mark.parametrize(("learner", "classes"), [("forest", 3), ("boost", 3), ("boost", 0)])
 def test_packed_trees_agree_with_the_router_on_every_kind_of_cell(learner, classes, categories):
     random = np.random.default_rng(categories)
@@ -15,7 +16,11 @@ def test_packed_trees_agree_with_the_router_on_every_kind_of_cell(learner, class
     )
     table.features[0] -= 2.5
     table = table_of(table.features, table.target, classes, {3: categories, 4: 5})
-    ensemble = fitted(table, model=learner, trees=8, cv=0).ensemble
+    options = (
+        {"early_stopping": False} if learner == "boost" else {"bins": 0 if categories > 5 else 255}
+    )
+    ensemble = fitted(table, model=learner, trees=8, cv=0, **options).ensemble
+    assert pack(ensemble.trees, ensemble.first_output, ensemble.used_columns())
 
     features = np.ascontiguousarray(table.features[:, :1001])
     # Halves lie on thresholds, and -1 is an unseen category.

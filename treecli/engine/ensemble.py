@@ -12,7 +12,6 @@ from treecli.engine.tree import Tree
 
 Link = Literal["identity", "logistic", "softmax", "first"]
 _BLOCK_ROWS = 1 << 15
-_FEWEST_TREES_TO_PACK = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,20 +61,9 @@ class Ensemble:
 
     @cached_property
     def _pack(self) -> Any:
-        """The trees in their fastest form, if they are many and have plain two-way splits."""
-        if len(self.trees) < _FEWEST_TREES_TO_PACK:
-            return None
-        from treecli.engine.kernels.packing import MOST_SLOTS, Pack
+        from treecli.engine.packing import pack
 
-        columns = self.used_columns()
-        if not 0 < len(columns) <= MOST_SLOTS:
-            return None
-        for tree in self.trees:
-            if tree.spreads or len(tree.surrogates.node) or tree.size != 2 * tree.leaves - 1:
-                return None
-            if tree.child_count.max() > 2:
-                return None
-        return Pack(self.trees, self.first_output, columns)
+        return pack(self.trees, self.first_output, self.used_columns())
 
     def outputs(self, features: Floats, jobs: int = 1) -> Floats:
         """(rows, classes) probabilities, or (rows, 1) numbers."""

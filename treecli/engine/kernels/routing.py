@@ -201,7 +201,7 @@ def add_leaf_values(
             for i in range(count):
                 nodes[i] = 0
             router.descend(cython.address(features[0, first]), stride, count, nodes)
-            for output in range(values.shape[1]):
-                for i in range(count):
+            for i in range(count):
+                for output in range(values.shape[1]):
                     sums[first + i, output] += values[nodes[i], output]
             first += BLOCK

@@ -1,3 +1,0 @@
-from treecli.engine.kernels.nodes cimport Entry
-
-cdef Entry key_of(double value) noexcept nogil
