@@ -13,7 +13,7 @@ import pytest
 
 from treecli.data import layout, records
 from treecli.data.options import ReadOptions, Roles
-from treecli.data.training import read_training
+from treecli.data.training import read_stored, read_training
 from treecli.errors import TreecliError
 
 
@@ -27,10 +27,26 @@ def as_stdin(text):
 
 
 def read(text, **options):
-    """The training table in some text. Options are those of `ReadOptions` and `Roles`."""
+    """The training table in some text, which must be the same in memory and on the shelf.
+
+    Options are those of `ReadOptions` and `Roles`.
+    """
     reading = {x.name: options.pop(x.name) for x in fields(ReadOptions) if x.name in options}
-    with as_stdin(text):
-        return read_training(["-"], ReadOptions(**reading), Roles(**options))
+
+    def outcome(reader):
+        with as_stdin(text):
+            try:
+                return reader(["-"], ReadOptions(**reading), Roles(**options))
+            except TreecliError as error:
+                return error
+
+    table, stored = outcome(read_training), outcome(read_stored)
+    if isinstance(table, TreecliError):
+        assert str(stored) == str(table)
+        raise table
+    assert (stored.schema, stored.notes) == (table.schema, table.notes)
+    np.testing.assert_array_equal([np.asarray(x) for x in stored.features.columns], table.features)
+    return table
 
 
 def refusal(text, **options):

@@ -83,3 +83,17 @@ def test_a_header_repeated_in_another_spelling_is_no_row(repeat):
 
 def test_a_header_repeated_in_another_order_is_refused():
     assert "line 14: the header is repeated" in refusal(f"item,a,y / {ROWS} / item,y,a / {ROWS}")
+
+
+WORDS = "sunny,hot,no / rain,mild,yes / sunny,mild,yes / rain,hot,no"
+
+
+@pytest.mark.parametrize("top", ["Weather,Week 3,Draft / sky,heat,play", "sky,heat,play / a,b,c"])
+def test_a_title_or_second_header_as_wide_as_a_table_of_words_is_refused(top):
+    text = " / ".join([top, WORDS, WORDS])
+    assert "line 2: this looks like units or a second header row" in refusal(text)
+    assert read(text, header_rows=1).rows == 9
+
+
+def test_a_first_row_with_some_words_of_its_own_is_data():
+    assert read(" / ".join(["sky,heat,play", "snow,cold,no", WORDS, WORDS])).rows == 9

@@ -1,6 +1,7 @@
 """Refuse training rows that are not data, and a header that is: units, totals and notes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -54,13 +55,30 @@ def check_top(layout: Layout, reading: ReadOptions, named: Sequence[str]) -> Non
             return
         if cell.lower() not in markers and len(below) >= 2 and all(map(_is_value, below)):
             odd[cell] = odd.get(cell, 0) + len(set(below))
+    words, where = [], "above numbers"
     if len(odd) > 1 or sum(odd.values()) >= 5:
+        words = list(odd)
+    elif len(strangers := _strangers(layout.sample, markers)) > 1:
+        words, where = strangers, "where all other rows repeat a few words"
+    if words:
         line = layout.sample_lines[0]
         raise TreecliError(
             f"{layout.place(line)}: this looks like units or a second header row, with "
-            f"{listed(list(odd), 3)} above numbers; give --header-rows 2 to skip it, "
+            f"{listed(words, 3)} {where}; give --header-rows 2 to skip it, "
             f"--skip-rows {line - 1} if it holds the names, or --header-rows 1 if it is data"
         )
+
+
+def _strangers(rows: list[list[str]], markers: Collection[str]) -> list[str]:
+    """The first row's cells in columns of few words, if it has nothing in common with any row."""
+    strangers = []
+    for cell, *below in zip(*rows, strict=True):
+        counts = Counter(map(key, below))
+        if key(cell) in counts:
+            return []
+        if key(cell) not in markers and len(below) >= 8 and min(counts.values()) > 1:
+            strangers.append(cell)
+    return strangers
 
 
 def _is_data(names: Sequence[str], rows: list[list[str]]) -> bool:
