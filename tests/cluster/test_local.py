@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from distributed import Client, Security
 
 from tests.cluster.clusters import command, eventually
 from tests.programs import TREECLI
@@ -54,3 +55,11 @@ def test_ctrl_c_leaves_no_process_folder_or_draft(folder, moment):
         assert (client.wait(), client.stderr.read()) == (130, b"")
     eventually(lambda: all(map(has_ended, started)))
     assert [*scratch.iterdir(), *folder.glob("out/*")] == []
+
+
+def test_a_local_cluster_does_not_serve_a_client_without_its_key():
+    with connect("local", pieces=1) as workers:
+        address = workers.client.scheduler.address
+        with pytest.raises(OSError):
+            Client(address, timeout=1, security=Security.temporary())
+        assert len(workers.client.nthreads()) == 1

@@ -22,7 +22,7 @@ def connect(
     Each uses `jobs` threads, or all of its own. A new cluster has no more workers than there are
     `pieces` of work.
     """
-    if not find_spec("distributed"):
+    if not (find_spec("distributed") and find_spec("cryptography")):
         raise UsageError(
             '--scheduler needs Dask: in a checkout of treecli, run pip install ".[cluster]"'
         )

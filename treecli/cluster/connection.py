@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pkgutil import resolve_name
 from threading import Thread
 
-from distributed import Client
+from distributed import Client, Security
 from distributed.comm import get_address_host_port
 from distributed.versions import VersionMismatchWarning
 
@@ -37,7 +37,7 @@ def connected(scheduler: str | Client, jobs: int | None, pieces: int | None) -> 
         elif scheduler == "local":
             stack.enter_context(_without_logs())
             local = stack.enter_context(local_cluster(jobs, pieces))
-            client = stack.enter_context(_client(local.address, SECONDS_TO_ANSWER))
+            client = stack.enter_context(_client(local.address, SECONDS_TO_ANSWER, local.security))
             deadline = time.monotonic() + _SECONDS_TO_START
             while len(client.nthreads()) < local.workers and time.monotonic() < deadline:
                 local.check()
@@ -64,7 +64,7 @@ def _without_logs() -> Iterator[None]:
 
 
 @contextmanager
-def _client(address: str, seconds: float) -> Iterator[Client]:
+def _client(address: str, seconds: float, security: Security | None = None) -> Iterator[Client]:
     try:
         is_address = 0 < get_address_host_port(address)[1] < 65536
     except (ValueError, NotImplementedError):
@@ -75,7 +75,7 @@ def _client(address: str, seconds: float) -> Iterator[Client]:
         )
     try:
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
-            client = _open_client(address, seconds)
+            client = _open_client(address, seconds, security)
     except OSError:
         raise TreecliError(
             f"no Dask scheduler answers at {address}; check the address, and that it is running"
@@ -91,13 +91,15 @@ def _client(address: str, seconds: float) -> Iterator[Client]:
             client.close(timeout=2)
 
 
-def _open_client(address: str, seconds: float) -> Client:
+def _open_client(address: str, seconds: float, security: Security | None) -> Client:
     """Dask's own timeout does not cover a port that accepts the connection and then is silent."""
     opened: Future[Client] = Future()
 
     def open_client() -> None:
         try:
-            client = Client(address, timeout=seconds, set_as_default=False, name="treecli")
+            client = Client(
+                address, timeout=seconds, security=security, set_as_default=False, name="treecli"
+            )
         except Exception as error:
             opened.set_exception(error)
         else:

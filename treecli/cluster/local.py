@@ -2,9 +2,13 @@
 
 Dask's `LocalCluster` runs a caller's script again in each worker, and leaves folders and warnings
 behind a parent that Ctrl-C ends at once. Each process here ends when its standard input closes.
+
+Loopback is open to every user of a machine, so the processes talk only to holders of a key that
+is made for the run, and handed over through those pipes.
 """
 
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -13,10 +17,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
 from treecli.errors import TreecliError
 from treecli.processes import module_process
 from treecli.threads import usable_cores
+
+if TYPE_CHECKING:
+    from distributed import Security
 
 _LOOPBACK = "127.0.0.1"
 # Each worker costs an import of pandas, and for a forest a copy of the table.
@@ -34,6 +42,7 @@ _FAILED = "the local cluster did not start; check that `dask scheduler` runs on 
 @dataclass(frozen=True)
 class LocalCluster:
     address: str
+    security: "Security"
     workers: int
     processes: list[subprocess.Popen[bytes]]
 
@@ -53,17 +62,25 @@ def local_cluster(jobs: int | None, pieces: int | None) -> Iterator[LocalCluster
             stack.enter_context(module_process(__name__, str(threads)))
             for threads in (0, *((cores + at) // count for at in range(count)))
         ]
+        from distributed import Security
+
+        security = Security.temporary()
+        _tell(scheduler, security, None)
         assert scheduler.stdout
-        if not (address := scheduler.stdout.readline()):
+        if not (address := scheduler.stdout.readline().decode().strip()):
             raise TreecliError(_FAILED)
         for worker in workers:
-            assert worker.stdin
-            try:
-                worker.stdin.write(address)
-                worker.stdin.flush()
-            except BrokenPipeError:
-                raise TreecliError(_FAILED) from None
-        yield LocalCluster(address.decode().strip(), count, processes)
+            _tell(worker, security, address)
+        yield LocalCluster(address, security, count, processes)
+
+
+def _tell(process: subprocess.Popen[bytes], security: "Security", address: str | None) -> None:
+    assert process.stdin
+    try:
+        process.stdin.write(pickle.dumps((security, address)).hex().encode() + b"\n")
+        process.stdin.flush()
+    except BrokenPipeError:
+        raise TreecliError(_FAILED) from None
 
 
 def _serve(threads: int) -> None:
@@ -72,7 +89,7 @@ def _serve(threads: int) -> None:
 
     def follow_parent() -> None:
         for line in sys.stdin:
-            told.put(line.strip())
+            told.put(line)
         with has_folder:
             os._exit(0)
 
@@ -83,9 +100,10 @@ def _serve(threads: int) -> None:
     import dask
     from distributed import Scheduler, Worker
 
-    async def run(address: str | None) -> None:
+    async def run(security: Any, address: str | None) -> None:
         # Dask always opens an HTTP port, by default on every interface.
         where = {"host": _LOOPBACK, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
+        where |= {"protocol": "tls", "security": security}
         # It also insists on a scratch folder, which nothing uses when nothing spills.
         with has_folder, TemporaryDirectory() as folder:
             dask.config.set(_SETTINGS, temporary_directory=folder)
@@ -98,7 +116,7 @@ def _serve(threads: int) -> None:
         print(server.address, flush=True)
         await server.finished()
 
-    asyncio.run(run(told.get() if threads else None))
+    asyncio.run(run(*pickle.loads(bytes.fromhex(told.get()))))
 
 
 if __name__ == "__main__":
