@@ -7,6 +7,7 @@ from treecli.engine.tree import Tree
 
 # A batch's arrays stay in the processor's cache while they are packed or checked.
 _BATCH_NODES = 1 << 18
+_VALUES_A_NODE = 4
 # The work is short calls of numpy, between which threads wait for the GIL; more gain nothing.
 _THREADS = 2
 
@@ -30,6 +31,6 @@ def _batches(trees: Sequence[Tree]) -> Iterator[Sequence[Tree]]:
         if nodes >= _BATCH_NODES or tree.value.shape[1:] != trees[first].value.shape[1:]:
             yield trees[first:index]
             first, nodes = index, 0
-        nodes += tree.size
+        nodes += tree.size + tree.value.size // _VALUES_A_NODE
     if trees:
         yield trees[first:]

@@ -38,6 +38,7 @@ _MOST_GROWTH = 64
 # What a slice costs as an object, beside its cells.
 _PART_BYTES = 128
 _NUMBER_BYTES = 32
+_CELLS_IN_CACHE = 1 << 14
 _LENGTH = np.dtype("<u4")
 
 
@@ -123,17 +124,27 @@ def _arm_for(value: Any, arms: Sequence[Any]) -> Any:
 
 def _encode_trees(trees: Sequence[Tree]) -> dict[str, Any]:
     """A batch of trees, less what follows from the rest."""
-    ids, value, weight = (
-        np.concatenate([getattr(tree, name) for tree in trees])
-        for name in ("ids", "value", "weight")
+    ids, weight = (
+        np.concatenate([getattr(tree, name) for tree in trees]) for name in ("ids", "weight")
     )
     ids = ids - _positions([tree.size for tree in trees])
-    # Class shares are usually whole counts divided by the weight, and counts pack far smaller.
-    with np.errstate(all="ignore"):
-        counts = np.rint(value * weight[:, None])
-        counted = np.array_equal(counts / weight[:, None], value)
-    joined = {"ids": ids, "value": counts if counted else value, "weight": weight}
-    return {"trees": len(trees), "counted": counted, "fields": _join(trees, Tree, joined)}
+    value = np.concatenate([tree.value for tree in trees]) if len(trees) > 1 else trees[0].value
+    counts = _whole_counts(value, weight)
+    joined = {"ids": ids, "value": value if counts is None else counts, "weight": weight}
+    fields = _join(trees, Tree, joined)
+    return {"trees": len(trees), "counted": counts is not None, "fields": fields}
+
+
+def _whole_counts(value: Floats, weight: Floats) -> Ints | None:
+    """Class shares are usually whole counts divided by the weight, and counts pack far smaller."""
+    counts = np.empty(value.shape, np.int32)
+    step = _CELLS_IN_CACHE // value.shape[1] + 1
+    for part in (slice(first, first + step) for first in range(0, len(value), step)):
+        with np.errstate(all="ignore"):
+            counts[part] = np.rint(value[part] * weight[part, None])
+            if not np.array_equal(counts[part] / weight[part, None], value[part]):
+                return None
+    return counts
 
 
 def _positions(sizes: Sequence[int] | Longs) -> Ints:
@@ -148,10 +159,10 @@ def _join(values: Sequence[Any], annotation: Any, joined: Any = None) -> Any:
             name: _join([getattr(value, name) for value in values], kind, (joined or {}).get(name))
             for name, kind in _field_types(annotation).items()
         }
-    if _array_dtype(annotation) is None:
+    if (dtype := _array_dtype(annotation)) is None:
         return encode(values, list[annotation])
-    cells = np.concatenate(values) if joined is None else joined
-    return {**encode(cells, annotation), "lengths": _lengths_of(values)}
+    cells = np.concatenate(values, dtype=dtype) if joined is None else joined
+    return {**pack(cells, dtype), "lengths": _lengths_of(values)}
 
 
 def _lengths_of(parts: Sequence[Any]) -> bytes:

@@ -20,12 +20,13 @@ _NARROW = ("|i1", "<i2", "<i4", "<f4")
 _SAMPLE = 64
 
 
-def pack(array: NDArray[Any]) -> dict[str, Any]:
-    cells = array.ravel()
+def pack(array: NDArray[Any], dtype: np.dtype[Any] | None = None) -> dict[str, Any]:
+    """`dtype` is what the cells are to come back as, if that is wider than they are."""
+    cells, wide = array.ravel(), array.dtype if dtype is None else dtype
     # A cast of a NaN or of a huge number gives anything, which then fails to equal the cell.
     with np.errstate(invalid="ignore", over="ignore"):
         form = _pack_cells(cells)
-    return {"dtype": cells.dtype.newbyteorder("<").str, "shape": list(array.shape), **form}
+    return {"dtype": wide.newbyteorder("<").str, "shape": list(array.shape), **form}
 
 
 def _pack_cells(cells: NDArray[Any]) -> dict[str, Any]:
