@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from treecli.arrays import Bytes, Floats, Ints, Longs
 from treecli.engine.inputs import Layout
-from treecli.engine.kernels.binning import bin_numbers, transpose
+from treecli.engine.kernels.binning import bin_numbers, even_cuts, tally_sorted, transpose
 from treecli.engine.sampling import BIN_EDGES, derive, hold_out
 from treecli.engine.thresholds import between
 from treecli.party import ALONE, Party
@@ -133,7 +133,7 @@ class Bins:
         self.values[column], self.edges[column] = np.nan, np.inf
         if is_lossless:
             self.values[column, : len(known)] = known
-        starts = np.arange(1, len(known)) if is_lossless else _even_cuts(counts, most)
+        starts = np.arange(1, len(known)) if is_lossless else even_cuts(counts, most)
         steps = np.full(len(starts), self.layout.steps[column])
         self.edges[column, : len(starts)] = between(known[starts - 1], known[starts], steps)
         self.counts[column] = count = len(starts) + 1
@@ -155,21 +155,9 @@ class Bins:
 
 def _distinct(cells: Floats, party: Party) -> tuple[Floats, Floats]:
     """The values among the party's cells, ascending, and how often each occurs."""
-    known = np.sort(cells)
-    known = known[: known.searchsorted(np.nan)]
-    firsts = np.flatnonzero(np.concatenate([[len(known) > 0], known[1:] != known[:-1]]))
-    own = known[firsts], np.diff(firsts, append=len(known)).astype(float)
-    if party.size == 1:
-        return own
-    values, counts = np.concatenate(party.gather(np.array(own)), axis=1)
-    values, places = np.unique(values, return_inverse=True)
-    return values, np.bincount(places, counts).astype(float)
-
-
-def _even_cuts(counts: Floats, bins: int) -> Longs:
-    """Which distinct values begin a bin. A very common value takes up only one bin's share."""
-    while counts.max() > 1.1 * (share := counts.sum() / bins):
-        counts = counts.clip(max=share)
-    before = np.cumsum(counts) - counts / 2
-    cuts = np.unique(before.searchsorted(share * np.arange(1, bins)))
-    return cuts[(cuts > 0) & (cuts < len(counts))]
+    values, counts = own = tally_sorted(np.sort(cells))
+    if party.size > 1:
+        values, counts = np.concatenate(party.gather(own), axis=1)
+        values, places = np.unique(values, return_inverse=True)
+        counts = np.bincount(places, counts).astype(float)
+    return values, counts

@@ -30,13 +30,16 @@ def run_growth(search: Search, rules: Rules, seed: int, progress: Progress = unr
 
 
 def build_tree(tables: Tables, classes: int, thresholds: Thresholds) -> Tree:
-    stats = tables["stats"]
-    size, weight = len(stats), stats[:, 1].copy()
-    value = stats[:, 2 : 2 + max(classes, 1)] / weight[:, None].clip(1e-300)
+    value, weight = tables["sums"], tables["weight"].copy()
+    size, ones = len(value), value[:, 0].copy()
+    # In place, since with many classes this is most of a tree.
+    value /= weight[:, None].clip(1e-300)
     if not classes:
         value += tables["centre"][:, None]
     elif value.shape[1] < classes:
-        value = np.column_stack([(weight - stats[:, 2]) / weight, value])
+        value = np.column_stack([(weight - ones) / weight, value])
+    elif value.shape[1] > classes:
+        value = value[:, :classes].copy()
     primary, nodes = _splits(tables["splits"], thresholds), tables["splits"]["node"]
 
     def by_node(values: np.ndarray, blank: float) -> Any:
@@ -56,7 +59,7 @@ def build_tree(tables: Tables, classes: int, thresholds: Thresholds) -> Tree:
         missing=tables["missing"].copy(),
         fallback=tables["fallback"].copy(),
         missing_seen=tables["missing_seen"] > 0,
-        rows=stats[:, 0].copy(),
+        rows=tables["rows"].copy(),
         weight=weight,
         impurity=tables["impurity"].copy(),
         value=value,

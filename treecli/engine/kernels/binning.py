@@ -19,6 +19,50 @@ def step_of(value: double, low: double, scale: double) -> Py_ssize_t:
     return cython.cast(Py_ssize_t, min(step if step > 0 else 0.0, 1023.0))
 
 
+def tally_sorted(ordered: object) -> object:
+    """(2, values): the different numbers among sorted cells, and how often each occurs."""
+    result = np.zeros((2, len(ordered)))
+    cells = cython.cast(p_double, address(ordered, np.float64))
+    values = cython.cast(p_double, address(result, np.float64))
+    size: Py_ssize_t = len(ordered)
+    last: Py_ssize_t = -1
+    with cython.nogil:
+        for i in range(size):
+            if isnan(cells[i]):
+                break
+            last += i == 0 or cells[i] != cells[i - 1]
+            values[last] = cells[i]
+            values[size + last] += 1
+    return result[:, : last + 1]
+
+
+def even_cuts(counts: object, bins: Py_ssize_t) -> object:
+    """Which different values begin a bin. A very common one takes up only one bin's share."""
+    result = np.empty(bins, np.int64)
+    cuts = cython.cast(cython.p_longlong, address(result, np.int64))
+    count = cython.cast(p_double, address(counts, np.float64))
+    size: Py_ssize_t = len(counts)
+    found: Py_ssize_t = 0
+    with cython.nogil:
+        most, share = 1e308, 1e308
+        while True:
+            total, largest = 0.0, 0.0
+            for i in range(size):
+                total, largest = total + min(count[i], most), max(largest, min(count[i], most))
+            share = total / bins
+            if largest <= 1.1 * share:
+                break
+            most = share
+        before, reached = 0.0, 1
+        for i in range(size):
+            middle, before = before + min(count[i], most) / 2, before + min(count[i], most)
+            cuts[found] = i
+            found += i > 0 and reached < bins and middle >= share * reached
+            while reached < bins and middle >= share * reached:
+                reached += 1
+    return result[:found]
+
+
 def bin_numbers(column: object, edges: object, values: object, missing: int, out: object) -> bool:
     """Count, for each cell, the `edges` below it. There is one fewer than the slot `missing`.
 

@@ -7,7 +7,7 @@ from cython import Py_ssize_t, p_double, p_int, pointer
 from cython.cimports.libc.stdlib import free
 from cython.cimports.libc.string import memcpy
 from cython.cimports.treecli.engine.kernels.memory import address
-from cython.cimports.treecli.engine.kernels.nodes import Node, Split
+from cython.cimports.treecli.engine.kernels.nodes import ROWS, SUMS, WEIGHT, Node, Split
 from cython.cimports.treecli.engine.kernels.processor import prefetch
 from cython.cimports.treecli.engine.kernels.search import Search
 
@@ -93,15 +93,19 @@ def export(root: pointer[Node], search: Search) -> dict:
             add_node(tables, size, node)
             node, size = node.next, size + 1
 
-    width = search.width
-    all_ints, all_floats = np.empty((8, size), np.int32), np.empty((size, width + 2))
+    width = search.width - SUMS
+    all_ints, all_floats = np.empty((8, size), np.int32), np.empty((size, 4))
+    all_sums = np.empty((size, width))
+    sums = cython.cast(p_double, address(all_sums, np.float64))
     ints = cython.cast(p_int, address(all_ints, np.int32))
     floats = cython.cast(p_double, address(all_floats, np.float64))
     result = dict(
         zip(NODE_INTS + SPAN_INTS, all_ints, strict=True),
         centre=all_floats[:, 0],
         impurity=all_floats[:, 1],
-        stats=all_floats[:, 2:],
+        rows=all_floats[:, 2],
+        weight=all_floats[:, 3],
+        sums=all_sums,
         splits=give_arrays(tables),
         surrogates=give_arrays(tables + 1),
         competitors=dict(give_arrays(tables + 2), by_ratio=search.scanners.ratio),
@@ -117,8 +121,9 @@ def export(root: pointer[Node], search: Search) -> dict:
             own[4 * size], own[5 * size] = node.start, node.count
             own[6 * size], own[7 * size] = node.rider_start, node.rider_count
             floats[0], floats[1] = node.centre, node.impurity
-            memcpy(floats + 2, node.stats, 8 * width)
-            floats += width + 2
+            floats[2], floats[3] = node.stats[ROWS], node.stats[WEIGHT]
+            memcpy(sums, node.stats + SUMS, 8 * width)
+            floats, sums = floats + 4, sums + width
             add_node(tables, number, node)
             search.release(node)
             if node.competitors:

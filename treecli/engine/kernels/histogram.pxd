@@ -10,9 +10,8 @@ ctypedef struct Space:
     long long* sides
     Tally* lined_up
     int places[257]
-    Entry entries[513]
-    int labels[512]
-    double weights[512]
+    Entry* entries
+    Cases cases
 
 cdef class HistogramSearch(Search):
     cdef readonly RowOrder rows
@@ -22,7 +21,7 @@ cdef class HistogramSearch(Search):
     cdef double* bin_values
     cdef int* shared_bins
     cdef Space* spaces
-    cdef Py_ssize_t words, fewest_rows_to_keep
+    cdef Py_ssize_t words, fewest_rows_to_keep, most_rows_to_sort
     cdef Cases cases
     cdef double origin
     cdef bint gradients

@@ -27,7 +27,6 @@ from cython.cimports.treecli.engine.kernels.nodes import (
     ROWS,
     SUMS,
     WEIGHT,
-    Cases,
     Entry,
     Node,
     Split,
@@ -48,7 +47,7 @@ from cython.cimports.treecli.engine.kernels.tallies import SLOTS, Tallier
 # For each word in a slot of the histogram.
 FEWEST_ROWS_TO_KEEP = cython.declare(Py_ssize_t, 96)
 FEWEST_ROWS_TO_FILL = cython.declare(Py_ssize_t, 160)
-MOST_ROWS_TO_SORT = cython.declare(Py_ssize_t, 512)
+MOST_ROWS_TO_SORT = 1 << 14
 MOST_CLASS_WORDS_TO_KEEP = 1 << 21
 
 
@@ -70,11 +69,15 @@ class HistogramSearch(Search):
         self.fewest_rows_to_keep = FEWEST_ROWS_TO_KEEP * self.words if keeps else rows + 1
         self.spaces = cython.cast(pointer[Space], self.scratch(team.size * cython.sizeof(Space)))
         room = min(2 * self.fewest_rows_to_keep, rows) * cython.sizeof(Tally)
+        self.most_rows_to_sort = most = min(MOST_ROWS_TO_SORT, SLOTS * max(self.words // 4, 2))
         for worker in range(team.size):
             space = self.spaces + cython.cast(Py_ssize_t, worker)
             space.words = cython.cast(p_longlong, self.scratch(8 * SLOTS * self.words))
             space.sides = cython.cast(p_longlong, self.scratch(8 * 2 * self.words))
             space.lined_up = cython.cast(pointer[Tally], self.scratch(room))
+            space.entries = cython.cast(pointer[Entry], self.scratch(8 * most))
+            space.cases.label = cython.cast(p_int, self.scratch(4 * most))
+            space.cases.weight = cython.cast(p_double, self.scratch(8 * most))
 
     def load(self, targets: object, kept: object, seed: int) -> None:
         """Grow the next tree on the `kept` rows, or on all. The others ride along."""
@@ -329,7 +332,7 @@ class HistogramSearch(Search):
         scanner, space = self.scanners + worker, self.spaces + worker
         cells, step = self.rows.cells + column * self.rows.column_step, self.rows.row_step
         rows, places, entries = self.rows.order + node.start, space.places, space.entries
-        values, units = node.lined_up, self.tallier.units
+        values, units, cases = node.lined_up, self.tallier.units, cython.address(space.cases)
         filled = cython.declare(ulonglong[4], [0, 0, 0, 0])
         for i in range(node.count):
             slot = cells[rows[i] * step]
@@ -342,16 +345,13 @@ class HistogramSearch(Search):
         for i in range(node.count):
             slot = cells[rows[i] * step]
             entries[places[slot]] = cython.cast(Entry, slot) << 32 | i
-            space.labels[i] = values[i].total
-            space.weights[i] = (values[i].counts >> units.weight_shift) * units.weight
+            cases.label[i] = values[i].total
+            cases.weight[i] = (values[i].counts >> units.weight_shift) * units.weight
             places[slot] += 1
         for g in range(count):
             places[scanner.codes[g]] = 0
         if count < 2:
             return 0
-        listed = Cases(cython.NULL, cython.NULL, cython.NULL, cython.NULL, cython.NULL, cython.NULL)
-        listed.label, listed.weight = space.labels + 0, space.weights + 0
-        cases = cython.address(listed)
         add_cases(scanner, cases, entries + known, node.count - known, scanner.missing)
         last = split_numbers(scanner, cases, entries, known, split)
         return self.place_cut(split, entries[last] >> 32, entries[last + 1] >> 32)
@@ -368,7 +368,7 @@ class HistogramSearch(Search):
             return self.search_sums(node, column, split, worker)
         # The two scans round differently, so gains that are stored or divided come from one.
         is_plain: cython.bint = not scanner.ratio and node.stats[ROWS] < self.competitor_rows
-        is_few: cython.bint = not node.store and node.count <= min(MOST_ROWS_TO_SORT, 2 * bins)
+        is_few: cython.bint = not node.store and node.count * SLOTS <= self.most_rows_to_sort * bins
         if is_plain and is_few and not is_category:
             return self.search_few_rows(node, column, split, worker)
         count = self.group_classes(node, column, worker)

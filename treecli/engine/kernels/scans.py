@@ -313,17 +313,36 @@ def set_stats(tally: Tally, units: Units, stats: p_double) -> cython.int:
 def scan_tallies(
     scanner: pointer[Scanner], count: Py_ssize_t, bar: double, best: pointer[Cut]
 ) -> cython.int:
+    """Under another column's bar, most stretches can be passed over as in `scan_in_stretches`."""
     tallies, slots, units = scanner.tallies, scanner.slots, scanner.units
     base, l2 = sums_of(scanner.base), scanner.l2
     left = scanner.missing_tally if scanner.left[ROWS] else Tally(0, 0)
-    for i in range(count):
-        tally = tallies[slots[i] if slots else i]
-        left = Tally(left.total + tally.total, left.counts + tally.counts)
-        side = in_units(left, units)
-        if cython.likely(not passes(side, base, l2, bar)):
-            continue
-        if tally.counts and allowed(scanner, side.rows, side.weight, scanner.min_leaf):
-            bar = take_cut(scanner, side, i, best)
+    may_skip: cython.bint = not slots and bar > 0
+    for stretch in range((count + STRETCH - 1) // STRETCH):
+        first = stretch * STRETCH
+        if may_skip and 0 < first <= count - STRETCH:
+            end, high = left, left.total
+            for i in range(STRETCH):
+                tally = tallies[first + i]
+                end = Tally(end.total + tally.total, end.counts + tally.counts)
+                high += max(tally.total, 0)
+            low = left.total + end.total - high
+            if not (
+                passes(in_units(Tally(low, left.counts), units), base, l2, bar)
+                | passes(in_units(Tally(high, left.counts), units), base, l2, bar)
+                | passes(in_units(Tally(low, end.counts), units), base, l2, bar)
+                | passes(in_units(Tally(high, end.counts), units), base, l2, bar)
+            ):
+                left = end
+                continue
+        for i in range(first, min(first + STRETCH, count)):
+            tally = tallies[slots[i] if slots else i]
+            left = Tally(left.total + tally.total, left.counts + tally.counts)
+            side = in_units(left, units)
+            if cython.likely(not passes(side, base, l2, bar)):
+                continue
+            if tally.counts and allowed(scanner, side.rows, side.weight, scanner.min_leaf):
+                bar = take_cut(scanner, side, i, best)
     return 0
 
 
