@@ -1,10 +1,8 @@
 """The generated pages are fresh, and every example works as it is written."""
 
-import doctest
 import re
 import shutil
 
-import pandas as pd
 import pytest
 
 from man.generate import generated, pages
@@ -25,7 +23,7 @@ def examples(path):
     return [
         (language, re.sub(f"(?m)^{indent}", "", text))
         for indent, language, text in blocks
-        if language in ("sh", "python")
+        if language in ("sh", "python", "output")
     ]
 
 
@@ -41,39 +39,46 @@ def run_in_shell(script):
     # A pipeline's status is only that of its last command.
     failed = done.returncode or re.search("^(Error:|Traceback)", done.stderr, re.M)
     assert not failed, f"{script}\n{done.stderr}"
+    return done.stdout + done.stderr
+
+
+def lines_of(text):
+    """Without timings, and without the padding that depends on them."""
+    untimed = re.sub(r"[\d.]+ m?s\b", "", text)
+    return [" ".join(line.split()) for line in untimed.splitlines() if line]
 
 
 @pytest.mark.parametrize("path", [x for x in WRITTEN if examples(x)], ids=lambda path: path.name)
 def test_the_examples_of_a_page_run_from_top_to_bottom(path, scratch):
-    names = {}
+    """An `output` block holds lines that the `sh` block before it prints."""
+    names, printed = {}, []
     for language, text in examples(path):
         if language == "sh":
-            run_in_shell(text)
-        elif text.startswith(">>>"):
-            session = doctest.DocTestParser().get_doctest(text, {}, path.name, str(path), 0)
-            session.globs = names
-            assert not doctest.DocTestRunner().run(session, clear_globs=False).failed
+            printed = lines_of(run_in_shell(text))
+        elif language == "output":
+            assert [line for line in lines_of(text) if line not in printed] == []
         else:
             exec(compile(text, path, "exec"), names)
 
 
 @pytest.fixture(scope="module")
-def help_files(tmp_path_factory):
-    """The files that the examples in `--help` speak of."""
-    folder = tmp_path_factory.mktemp("help")
-    shutil.copytree(SAMPLES, folder, dirs_exist_ok=True)
-    assert run(TREECLI, "train", "penguins.csv", folder=folder).returncode == 0
-    shutil.copy(folder / "penguins.joblib", folder / "churn.joblib")
-    for name in ("new.csv", "new.csv.gz", "part-1.csv", "part-2.csv"):
-        pd.read_csv(SAMPLES / "penguins.csv").to_csv(folder / name, index_label="id")
-    return folder
+def penguins_model(tmp_path_factory):
+    """The model that the examples in `--help` speak of."""
+    path = tmp_path_factory.mktemp("help") / "penguins.joblib"
+    assert run(TREECLI, "train", SAMPLES / "penguins.csv", "-o", path).returncode == 0
+    return path
 
 
 @pytest.mark.parametrize("page", pages(), ids=lambda page: page.title)
-def test_every_help_has_examples_that_run(page, scratch, help_files):
-    shutil.copytree(help_files, scratch, dirs_exist_ok=True)
+def test_every_help_has_examples_that_run(page, scratch, penguins_model):
+    shutil.copy(penguins_model, scratch)
     assert any(page.name in example for example in page.examples)
     run_in_shell("\n".join(page.examples))
+
+
+def test_the_picture_is_that_of_the_sample_model(penguins_model):
+    drawn = run(TREECLI, "show", penguins_model, "--format", "svg").stdout
+    assert (ROOT / "docs" / "tree.svg").read_text("utf-8") == drawn
 
 
 def test_the_man_pages_and_the_command_reference_are_fresh():
@@ -92,8 +97,24 @@ def test_a_man_page_sets_without_warnings_and_loses_no_option_or_example(page, t
         assert text in done.stdout
 
 
+def prose_of(path):
+    return re.sub(r"(?s)```.*?```", "", path.read_text("utf-8"))
+
+
+def anchors_of(path):
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(path))
+    return [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
 @pytest.mark.parametrize("path", WRITTEN, ids=lambda path: path.name)
-def test_links_lead_to_files_that_exist(path):
-    prose = re.sub(r"(?s)```.*?```", "", path.read_text("utf-8"))
-    targets = re.findall(r"\]\((?!\w+:|#)([^)#]+)", prose)
-    assert [target for target in targets if not (path.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings_that_exist(path):
+    for name, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)", prose_of(path)):
+        target = path.parent / name if name else path
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
+
+
+def test_the_architecture_page_names_only_files_that_exist():
+    names = re.findall(r"`([\w/]+\.py)`", prose_of(ROOT / "docs" / "architecture.md"))
+    assert names
+    assert [name for name in names if not any(ROOT.glob(f"treecli/**/{name}"))] == []

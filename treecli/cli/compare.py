@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 _EXAMPLES = """\b
 Examples:
-  treecli compare penguins.csv
-  treecli compare penguins.csv --models tree,sum,forest -o chosen.joblib
-  treecli compare penguins.csv --models tree --vary max-depth=1,2,4,8
-  treecli compare penguins.csv --models tree,bagging --bias-variance
+  treecli compare sample_data/penguins.csv
+  treecli compare sample_data/penguins.csv --models tree,sum,forest -o chosen.joblib
+  treecli compare sample_data/penguins.csv --models tree --vary max-depth=1,2,4,8
+  treecli compare sample_data/penguins.csv --models tree,bagging --bias-variance
 """
 
 # How `--vary` reads the values of each option.

@@ -26,10 +26,10 @@ CLOSED_PIPE = 141
 
 _EXAMPLES = """\b
 Examples:
-  treecli train penguins.csv --target species
+  treecli train sample_data/penguins.csv --target species
   treecli show penguins.joblib
   treecli rules penguins.joblib
-  treecli predict penguins.joblib penguins.csv -o scored.csv
+  treecli predict penguins.joblib sample_data/penguins.csv -o scored.csv
 """
 
 

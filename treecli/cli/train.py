@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 _EXAMPLES = """\b
 Examples:
-  treecli train penguins.csv
-  treecli train penguins.csv --criterion gini --max-depth 4
-  treecli train penguins.csv -t sex --ignore island -o sex.joblib
-  treecli train penguins.csv --algorithm c45 --class-weight balanced
+  treecli train sample_data/penguins.csv
+  treecli train sample_data/penguins.csv --criterion gini --max-depth 4
+  treecli train sample_data/penguins.csv -t sex --ignore island -o sex.joblib
+  treecli train sample_data/penguins.csv --algorithm c45 --class-weight balanced
 """
 
 
