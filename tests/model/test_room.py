@@ -6,7 +6,7 @@ import pytest
 
 import treecli
 from tests.programs import SAMPLES, TREECLI
-from treecli.data import raw
+from treecli.data.origins import shares_of
 from treecli.errors import TreecliError
 from treecli.model import room
 
@@ -48,7 +48,7 @@ def test_the_refusal_names_what_needs_exact_splits_and_spares_bins(monkeypatch, 
 def test_a_small_file_after_a_large_one_is_not_taken_for_another_large_one(tmp_path):
     (tmp_path / "a.csv").write_text("x" * 899)
     (tmp_path / "b.csv").write_text("x" * 99)
-    assert raw._shares(["a.csv", "b.csv"], str(tmp_path)) == [0.9, 1.0]
+    assert shares_of(["a.csv", "b.csv"], str(tmp_path)) == [0.9, 1.0]
 
 
 def test_a_full_disk_names_the_folder_and_the_remedy(tmp_path, monkeypatch):

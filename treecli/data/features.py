@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from treecli.arrays import Flags, Floats
-from treecli.data.columns import IDENTIFIER, SPRAWLING, IdentifierError, Typist
+from treecli.data.categories import IDENTIFIER, SPRAWLING, IdentifierError
+from treecli.data.columns import Typist
 from treecli.data.dates import AmbiguousDatesError
 from treecli.data.raw import RawTable
 from treecli.data.schema import Column

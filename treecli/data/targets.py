@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from treecli.arrays import Flags, Floats
+from treecli.data.categories import keeps_case, missing_text
 from treecli.data.cells import number_text
 from treecli.data.columns import Dates, Typed, Typist, Untyped
 from treecli.data.limits import MOST_CLASSES
@@ -32,7 +33,8 @@ def missing_targets(typist: Typist, name: str, cells: Untyped) -> Flags:
     missing = _missing_numbers(numbers, words)
     # A few words among numbers are a fault that typing reports better.
     if 20 * cells.counts[words].sum() >= cells.counts[~missing].sum() > 0:
-        among_numbers, missing = missing, typist.missing_text(cells, typist.keeps_case(cells))
+        keep_case = keeps_case(cells, typist.spelling, typist.reading)
+        among_numbers, missing = missing, missing_text(cells, typist.spelling, keep_case)
         if not typist.spelling.na and (doubtful := among_numbers & ~missing).any():
             problem = (
                 f"is ambiguous in a target: give --na {quoted(cells.first(doubtful)[1])} "

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from treecli.arrays import Flags, Floats
+from treecli.data.collecting import Admit, read_raw
 from treecli.data.columns import Typist
 from treecli.data.features import Features
 from treecli.data.grid import Grid
 from treecli.data.options import ReadOptions, Roles
-from treecli.data.raw import Admit, RawTable, read_raw
+from treecli.data.raw import RawTable
 from treecli.data.schema import Schema, Task
 from treecli.data.shelf import Shelf, return_freed_memory
 from treecli.data.strays import header_repeats, repeats_note

@@ -1,0 +1,278 @@
+"""Read training files into columns whose types are still open.
+
+Columns are read as numbers for as long as they hold nothing else. When one turns to text late in
+the input, the blocks before that are read again, for the spelling of its numbers.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from treecli.data.cells import missing_keys, missing_numbers
+from treecli.data.columns import EXACT_WHOLES, PADDED, Untyped
+from treecli.data.dates import fits
+from treecli.data.decimals import DecimalVote
+from treecli.data.grid import Grid
+from treecli.data.layout import find_layout, is_number
+from treecli.data.names import Header
+from treecli.data.options import ReadOptions, Roles
+from treecli.data.origins import Origin, place_of, repeated_file_notes, shares_of
+from treecli.data.parsing import NO_DECIMAL, Plan, in_order, parse_cells
+from treecli.data.raw import RawTable
+from treecli.data.records import Block, Kind, Layout, read_blocks
+from treecli.data.roles import Cast, cast_roles
+from treecli.data.schema import Spelling
+from treecli.data.shelf import Shelf
+from treecli.data.source import Source
+from treecli.data.stored_texts import Place, StoredTexts
+from treecli.data.strays import check_bottom, check_top, repeats_note
+from treecli.data.texts import Cells, Texts
+from treecli.data.wording import listed
+from treecli.errors import TreecliError
+from treecli.party import ALONE, Party
+
+Admit = Callable[[int, int], None]
+"""Is told how many rows and columns there seem to be, and may refuse them."""
+
+
+def read_raw(
+    paths: Sequence[str],
+    reading: ReadOptions,
+    roles: Roles,
+    store: Callable[[int], Grid | Shelf],
+    party: Party = ALONE,
+    admit: Admit | None = None,
+) -> RawTable:
+    named = (roles.target, roles.weight, *roles.ignore, *roles.feature, *roles.categorical)
+    expected = [name for name in named if name is not None]
+    collector = None
+    with ExitStack() as copies:
+        for path, share in zip(paths, shares_of(paths, party.folder), strict=True):
+            source = Source(path, reading.encoding, repeatable=True, folder=party.folder)
+            copies.callback(source.discard_copy)
+            with source:
+                layout = find_layout(source, reading, expected)
+                check_top(layout, reading, expected)
+                if collector is None:
+                    name, names = party.gather((source.name, layout.names))[0]
+                    cast = cast_roles(name, names, roles)
+                    collector = _Collector(name, cast, reading, store(len(cast.read)), party)
+                    collector.learn_from_sample(layout)
+                collector.add(source, layout, share, admit)
+        if collector is None:
+            raise TreecliError("no file to read")
+        return collector.finish(expected)
+
+
+class _Collector:
+    def __init__(
+        self, name: str, cast: Cast, reading: ReadOptions, store: Grid | Shelf, party: Party
+    ) -> None:
+        self.name, self.cast, self.reading = name, cast, reading
+        self.store, self.party = store, party
+        self.origins: list[Origin] = []
+        self.rows = 0
+        self.notes: list[str] = []
+        self.slots = {column: slot for slot, column in enumerate(cast.read)}
+        # The columns that have turned to text: from which row, and their pieces since.
+        self.text_from = {column: 0 for column in cast.categorical if column in self.slots}
+        self.pieces: dict[int, list[Callable[[], Texts]]] = {c: [] for c in self.text_from}
+        # The text columns that may have something to say about the decimal mark.
+        self.marked: set[int] = set()
+        # What the threads are to do with their next block; replaced whole, never changed.
+        self.plan = Plan(frozenset(), na=reading.na, keep_zeros=True)
+
+    def learn_from_sample(self, layout: Layout) -> None:
+        """Save a second parse of the first blocks, and keep the digits of very long numbers."""
+        self.vote = DecimalVote(self.reading, self.party.gather(layout.delimiter)[0])
+        markers = missing_keys(Spelling(na=self.reading.na), text=False)
+        date_format = self.reading.date_format
+        for column, position in self._positions(layout).items():
+            cells = [row[position] for row in layout.sample]
+            filled = [cell for cell in cells[:10] if cell.lower() not in markers]
+            if column in self.text_from:
+                continue
+            if (
+                not all(map(is_number, filled))
+                or (date_format and (not filled or fits(filled[0], date_format)))
+                or any(cell.isdigit() and float(cell) >= EXACT_WHOLES for cell in filled)
+            ):
+                self._turn_to_text(column)
+            elif not self.vote.proven and not "".join(cells).isdigit():
+                self.vote.observe(
+                    self.cast.names[column],
+                    Texts.of(cells),
+                    lambda row: layout.place(layout.sample_lines[row]),
+                )
+        self._update_plan({})
+
+    def _turn_to_text(self, column: int) -> None:
+        self.text_from[column] = self.rows
+        self.pieces[column] = []
+
+    def add(self, source: Source, layout: Layout, share: float, admit: Admit | None) -> None:
+        current = Origin(source, layout, self._positions(layout), self.rows, share)
+        self.origins.append(current)
+        known = {name.lower() for name in self.cast.names}
+        if extra := [name for name in layout.names if name.lower() not in known]:
+            self.notes.append(f"Left out {listed(extra)}, which only {layout.source} has.")
+        self.notes += layout.notes
+        blocks = read_blocks(source, layout, footer=self.reading.skip_footer)
+        last: list[Block] = []
+        repeats: list[str] = []
+        for block, rows, cells in in_order(partial(self._parse, current), blocks):
+            repeats += map(block.place, np.flatnonzero(block.kinds == Kind.HEADER)[:1].tolist())
+            if len(rows):
+                current.add(rows)
+                expected = current.expected_rows()
+                if admit:
+                    admit(expected or self.rows + len(rows), len(self.cast.features))
+                self._store(rows, cells, expected and int(1.03 * expected))
+                last = [*last[-1:], rows]
+        if repeats:
+            self.notes.append(repeats_note(repeats[0]))
+        check_bottom(last, current.positions[self.cast.target], self.reading)
+
+    def _positions(self, layout: Layout) -> dict[int, int]:
+        names = self.cast.names
+        if layout.names == names:
+            return {column: column for column in self.cast.read}
+        header = Header(layout.source, layout.names, names)
+        return {at: header.find(names[at], f"as {self.name} has") for at in self.cast.read}
+
+    def _parse(self, current: Origin, block: Block) -> tuple[Block, Block, dict[int, Cells]]:
+        rows = block.sound_rows()
+        positions, plan = current.positions, self.plan
+        plan = replace(plan, as_text=frozenset(positions[column] for column in plan.as_text))
+        cells = parse_cells(rows, list(positions.values()), plan)
+        return block, rows, {column: cells[position] for column, position in positions.items()}
+
+    def _update_plan(self, slow_numbers: dict[int, Texts]) -> None:
+        as_text = self.plan.as_text.union(self.text_from)
+        plan = replace(self.plan, as_text=as_text, decimal=self.vote.mark() or NO_DECIMAL)
+        self.plan = plan.expecting_thousands(slow_numbers)
+
+    def _store(self, rows: Block, cells: dict[int, Cells], expected: int | None) -> None:
+        undecided = {
+            column: piece
+            for column, piece in cells.items()
+            if isinstance(piece, Texts) and column not in self.text_from
+        }
+        for column, piece in undecided.items():
+            self.vote.observe(self.cast.names[column], piece, rows.place)
+        spelling = self.vote.spelling()
+        slow_numbers = {}
+        for column, piece in undecided.items():
+            numbers, words = piece.numbers(spelling or Spelling())
+            doubtful = spelling is None and (piece.holds(".") or piece.holds(","))
+            if doubtful or words.any() or piece.shaped_like(PADDED).any():
+                self._turn_to_text(column)
+            else:
+                cells[column] = numbers[piece.codes]
+                slow_numbers[column] = piece
+        target = cells[self.cast.target]
+        if not isinstance(target, Texts) and (np.abs(target) >= EXACT_WHOLES).any():
+            self._turn_to_text(self.cast.target)
+        end, by_slot = self.rows + len(rows), {}
+        for column, any_piece in cells.items():
+            if isinstance(any_piece, Texts):
+                self.pieces[column].append(self._keep(column, any_piece))
+            elif column in self.text_from:
+                # Its thread began before the column turned to text.
+                self.text_from[column], self.pieces[column] = end, []
+            else:
+                by_slot[self.slots[column]] = any_piece
+        self.store.add(by_slot, len(rows), expected)
+        self.rows = end
+        self._update_plan(slow_numbers)
+
+    def _keep(self, column: int, piece: Texts) -> Callable[[], Texts]:
+        if column not in self.cast.categorical and piece.may_hold_decimals:
+            self.marked.add(column)
+        return self.store.keep(piece)
+
+    def _read_again(self, expected: Sequence[str]) -> None:
+        """Fetch as text the rows that each text column had before it turned."""
+        late = {column: row for column, row in self.text_from.items() if row}
+        earlier: dict[int, list[Callable[[], Texts]]] = {column: [] for column in late}
+        row = 0
+
+        def parse(current: Origin, block: Block) -> tuple[int, dict[int, Cells]]:
+            rows, positions = block.sound_rows(), [current.positions[column] for column in late]
+            return len(rows), parse_cells(rows, positions, Plan(frozenset(positions)))
+
+        for current in self.origins:
+            if row >= max(late.values(), default=0):
+                break
+            with current.source as source:
+                layout = find_layout(source, self.reading, expected)
+                blocks = read_blocks(source, layout, footer=self.reading.skip_footer)
+                with closing(in_order(partial(parse, current), blocks)) as results:
+                    for count, cells in results:
+                        for column, until in late.items():
+                            piece = cells[current.positions[column]]
+                            if row < until and isinstance(piece, Texts):
+                                wanted = piece[np.arange(count) < until - row]
+                                earlier[column].append(self._keep(column, wanted))
+                        row += count
+                        if row >= max(late.values()):
+                            break
+        if row < max(late.values(), default=0):
+            raise TreecliError(f"{self.origins[0].source.name} changed while it was read")
+        for column, pieces in earlier.items():
+            self.pieces[column][:0] = pieces
+
+    def finish(self, expected: Sequence[str]) -> RawTable:
+        party, place = self.party, partial(place_of, self.origins)
+        if not party.count(self.rows):
+            raise TreecliError(f"{self.name} has a header but no rows")
+        for column in self._pooled(list(self.text_from)):
+            if column not in self.text_from:
+                self._turn_to_text(column)
+        self._read_again(expected)
+        columns: dict[int, Untyped] = {}
+        self.vote.pool(party)
+        marked = set(self._pooled(list(self.marked)))
+        for column in sorted(self.text_from):
+            texts = columns[column] = self._text_column(self.pieces.pop(column))
+            if column in marked:
+                self.vote.observe(self.cast.names[column], *_to_vote_on(texts, place))
+        spelling = self.vote.final_spelling()
+        numbers = {at: slot for at, slot in self.slots.items() if at not in columns}
+        stored = self.store.columns(list(numbers.values()), missing_numbers(spelling))
+        columns |= dict(zip(numbers, stored, strict=True))
+        starts = [each.first_row for each in self.origins]
+        paths = self._pooled([each.source.path for each in self.origins])
+        notes = repeated_file_notes(paths, party.folder) + self._pooled(self.notes)
+        return RawTable(
+            self.name,
+            self.cast,
+            columns,
+            self.store,
+            self.rows,
+            spelling,
+            place,
+            starts,
+            notes,
+            party,
+        )
+
+    def _pooled(self, own: list[Any]) -> list[Any]:
+        return list(chain.from_iterable(self.party.gather(own)))
+
+    def _text_column(self, pieces: list[Callable[[], Texts]]) -> Texts | StoredTexts:
+        if isinstance(self.store, Shelf):
+            return StoredTexts(pieces, self.rows, self.party)
+        return Texts.joining([load() for load in pieces])
+
+
+def _to_vote_on(texts: Texts | StoredTexts, place: Place) -> tuple[Texts, Place]:
+    if isinstance(texts, Texts):
+        return texts, place
+    whole = texts.whole()
+    return texts.sample(place) if whole is None else (whole, place)
