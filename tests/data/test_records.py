@@ -96,3 +96,17 @@ def test_a_record_past_the_limit_is_refused(rest, monkeypatch):
     for module in (records, layout):
         monkeypatch.setattr(module, "LONGEST_RECORD", 1000)
     assert "line 3: the record is longer than the limit" in refusal(b"a,y\n1,p\n" + rest)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_column_of_a_wide_record_is_found_past_quoted_and_plain_cells(seed, tmp_path):
+    chance = random.Random(seed)
+    cells = ["", "7", "1234.5", "a" * 40, 'say "a,b"', "é,\nà"]
+    rows = [chance.choices(cells, [5, 20, 20, 2, 1, 1], k=40) for _ in range(50)]
+    with (tmp_path / "t.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([[f"c{at}" for at in range(40)], *rows])
+    columns = chance.sample(range(40), 4)
+    with Source(str(tmp_path / "t.csv"), None) as source:
+        (block,) = records.read_blocks(source, find_layout(source, ReadOptions(), []))
+    found = parse_cells(block, columns, Plan(frozenset(columns)))
+    assert [found[at].cells() for at in columns] == [[row[at] for row in rows] for at in columns]

@@ -65,7 +65,7 @@ class AmbiguousDatesError(TreecliError):
 def read_dates(texts: Texts, formats: Sequence[str]) -> Floats:
     """Each value by the first format that reads it; NaN if none does."""
     reader = DateReader(texts)
-    seconds = np.full(len(texts.values), np.nan)
+    seconds = np.full(texts.size, np.nan)
     for date_format in formats:
         seconds = np.where(np.isnan(seconds), reader.read(date_format), seconds)
     return seconds
@@ -161,7 +161,7 @@ def find_dates(
 
 def _probes(texts: Texts, present: Flags) -> list[str]:
     candidates = np.flatnonzero(present)
-    return [texts.values[at] for at in candidates[:: len(candidates) // _PROBES + 1].tolist()]
+    return texts.values_at(candidates[:: len(candidates) // _PROBES + 1])
 
 
 def unread_dates_note(name: str, texts: Texts, present: Flags) -> str | None:

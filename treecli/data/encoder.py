@@ -71,7 +71,7 @@ class ColumnEncoder:
             return Encoded(cells.seconds // column.step * column.step, no_rows)
         if not isinstance(cells, Texts):
             return Encoded(without_markers(cells, self.spelling), no_rows)
-        unreadable = np.zeros(len(cells.values), np.bool_)
+        unreadable = np.zeros(cells.size, np.bool_)
         if self._as_text:
             values = self._look_up(cells.keys(column.keep_case))
         elif column.kind == "date":

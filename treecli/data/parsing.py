@@ -1,4 +1,8 @@
-"""Read the cells of a block with pandas, on several threads."""
+"""Read the cells of a block, on several threads.
+
+pandas reads the numbers. Text is only cut out, since pandas would make an object of every cell
+while the other threads wait.
+"""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
@@ -10,9 +14,17 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from treecli.arrays import Floats, Longs
+from treecli.arrays import Floats
 from treecli.data.cells import NUMBER_MARKERS, THOUSANDS
-from treecli.data.kernels.records import gather, mark_misgrouped, mark_padded, stack
+from treecli.data.kernels.records import (
+    contents,
+    gather,
+    locate,
+    mark_misgrouped,
+    mark_padded,
+    stack,
+)
+from treecli.data.kernels.spans import distinct
 from treecli.data.layout import is_number
 from treecli.data.records import Block
 from treecli.data.texts import Cells, Texts
@@ -72,7 +84,8 @@ def parse_cells(block: Block, columns: Sequence[int], plan: Plan) -> dict[int, C
     """The chosen columns of a block of sound rows. Numbers are finite, or NaN if missing."""
     if not len(block):
         return {column: Texts.of([]) for column in columns}
-    located = block.data, block.records, ord(block.layout.delimiter)
+    delimiter = ord(block.layout.delimiter)
+    located = block.data, block.records, delimiter
     is_text = np.zeros(len(block.layout.names), np.uint8)
     is_text[list(plan.as_text)] = True
     if plan.keep_zeros:
@@ -81,27 +94,28 @@ def parse_cells(block: Block, columns: Sequence[int], plan: Plan) -> dict[int, C
         mark_misgrouped(*located, ord(plan.thousands), is_text)
     numbers = sorted({column for column in columns if not is_text[column]})
     cells = _stacked_numbers(block, numbers, plan) if len(numbers) >= _MANY_COLUMNS else {}
-    # The second round is for the columns that proved not to be numbers.
-    for tried in (set(numbers), set()):
-        if left := {column for column in columns if column not in cells}:
-            width = len(block.layout.names) + 1
-            parsed = _read_csv(_gathered(block), block, width, left & tried, left - tried, plan)
-            for column, values in parsed.items():
-                if column not in tried:
-                    cells[column] = Texts.of(values)
-                elif (finite := _finite_numbers(values)) is not None:
-                    cells[column] = finite
+    texts = sorted({column for column in columns if is_text[column]})
+    spans = locate(*located, np.array(texts, np.int64))
+    if numbers and not cells:
+        pieces = (
+            gather(block.data, block.records[run], delimiter, spans[:, run]) for run in _runs(block)
+        )
+        parsed = _read_csv(pieces, block, len(block.layout.names) + 1, numbers, plan)
+        finite = {column: _finite_numbers(values) for column, values in parsed.items()}
+        cells = {column: values for column, values in finite.items() if values is not None}
+    # These proved not to be numbers.
+    others = [column for column in numbers if column not in cells]
+    every_span = chain(spans, locate(*located, np.array(others, np.int64)))
+    for column, own in zip(texts + others, every_span, strict=True):
+        codes, firsts = distinct(block.data, own)
+        cells[column] = Texts.trimmed(codes, contents(block.data, own[firsts]))
     return cells
 
 
-def _runs(block: Block) -> Iterator[Longs]:
+def _runs(block: Block) -> Iterator[slice]:
     """The records, in runs that are still in the processor's cache when pandas reads them."""
     step = len(block) * _PIECE_BYTES // max(block.size, 1) + 1
-    return (block.records[first : first + step] for first in range(0, len(block), step))
-
-
-def _gathered(block: Block) -> Iterator[bytes]:
-    return (gather(block.data, records, ord(block.layout.delimiter)) for records in _runs(block))
+    return (slice(first, first + step) for first in range(0, len(block), step))
 
 
 def _stacked_numbers(block: Block, columns: list[int], plan: Plan) -> dict[int, Cells]:
@@ -109,8 +123,8 @@ def _stacked_numbers(block: Block, columns: list[int], plan: Plan) -> dict[int, 
     wanted = np.zeros(columns[-1] + 1, np.uint8)
     wanted[columns] = True
     delimiter = ord(block.layout.delimiter)
-    cells = (stack(block.data, records, delimiter, wanted) for records in _runs(block))
-    values = _finite_numbers(_read_csv(cells, block, 1, {0}, set(), plan)[0])
+    cells = (stack(block.data, block.records[run], delimiter, wanted) for run in _runs(block))
+    values = _finite_numbers(_read_csv(cells, block, 1, [0], plan)[0])
     if values is None:
         return {}
     return dict(zip(columns, values.reshape(len(block), -1).T.copy(), strict=True))
@@ -123,12 +137,7 @@ def _finite_numbers(values: Any) -> Floats | None:
 
 
 def _read_csv(
-    pieces: Iterable[bytes],
-    block: Block,
-    width: int,
-    numbers: set[int],
-    texts: set[int],
-    plan: Plan,
+    pieces: Iterable[bytes], block: Block, width: int, numbers: list[int], plan: Plan
 ) -> Any:
     # A spelling of a marker that is not listed here only sends the column the slow way.
     words = [marker for marker in plan.na or NUMBER_MARKERS if not is_number(marker.strip())]
@@ -137,20 +146,22 @@ def _read_csv(
     # pandas treats its first line differently, so that is a row of zeros which we drop. Its own
     # `skiprows` would slow every line by half.
     zeros = delimiter.join("0" * width) + "\n"
+    # Skipping spaces slows pandas by a fifth, so it is asked for only where it can matter.
+    if has_spaces := delimiter != " " and b" " in block.data:
+        pieces = list(pieces)
+        has_spaces = any(b" " in piece for piece in pieces)
     frame = pd.read_csv(
         _Pieces(chain([zeros.encode()], pieces)),
         engine="c",
         sep=delimiter,
         header=None,
         names=range(width),
-        usecols=[*numbers, *texts],
-        dtype=dict.fromkeys(texts, object) or None,
+        usecols=numbers,
         decimal=plan.decimal,
         thousands=plan.thousands,
-        na_values=dict.fromkeys(numbers, markers) if texts else markers,
+        na_values=markers,
         keep_default_na=False,
-        # It slows pandas by a fifth, so it is asked for only where it can matter.
-        skipinitialspace=delimiter != " " and b" " in block.data,
+        skipinitialspace=has_spaces,
         skip_blank_lines=False,
         low_memory=False,
     )

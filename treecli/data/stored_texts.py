@@ -1,20 +1,20 @@
 """A column of text that lies on the shelf, and is worked on a piece at a time."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, count, islice
+from itertools import chain
 from typing import Self
 
 import numpy as np
 
-from treecli.arrays import Flags, Ints
+from treecli.arrays import Flags
 from treecli.data.limits import MOST_LETTERS_TO_BIN, MOST_VALUES_TO_BIN
 from treecli.data.texts import Texts
 from treecli.party import Party
 
 _SAMPLE_ROWS = 20_000
+_BATCH_LETTERS = 1 << 20
 
 Place = Callable[[int], str]
 
@@ -57,18 +57,21 @@ class StoredTexts:
 
     def whole(self, *, limited: bool = True) -> Texts | None:
         """The column with the values of the whole party, unless they pass the limits."""
-        known, codes, end = _Numbering(), np.empty(self.rows, np.int32), 0
-        for piece in self:
-            end += len(piece)
-            codes[end - len(piece) : end] = known.codes_of(piece.values)[piece.codes]
-            if limited and known.is_full:
-                break
-        if limited and any(self.party.gather(known.is_full)):
+        known, codes, end = Texts.joining([]), np.empty(self.rows, np.int32), 0
+        pieces = iter(self)
+        while not (limited and _is_full(known)) and (batch := _batch(pieces, known.letter_count)):
+            known = Texts.joining([known.with_rows(codes[:0]), *batch])
+            codes[end : end + len(known)], end = known.codes, end + len(known)
+        if limited and any(self.party.gather(_is_full(known))):
             return None
         if self.party.size > 1:
-            members, known = self.party.gather(known.values), _Numbering()
-            codes = [known.codes_of(values) for values in members][self.party.rank][codes]
-        return None if limited and known.is_full else Texts(codes, known.values, self.party)
+            members = [
+                Texts(codes if rank == self.party.rank else codes[:0], values)
+                for rank, values in enumerate(self.party.gather(known.values))
+            ]
+            known = Texts.joining(members)
+            codes = known.codes
+        return None if limited and _is_full(known) else known.with_rows(codes, self.party)
 
     def sample(self, place: Place) -> tuple[Texts, Place]:
         """Rows from all over the column, and a way to name them."""
@@ -88,23 +91,14 @@ def _further(place: Place, first: int, row: int) -> str:
     return place(first + row)
 
 
-class _Numbering:
-    """Numbers texts in order of appearance."""
+def _batch(pieces: Iterator[Texts], letters: int) -> list[Texts]:
+    """Pieces that outweigh the values known so far, so that those are seldom gone over again."""
+    batch, room = [], max(letters, _BATCH_LETTERS)
+    while room > 0 and (piece := next(pieces, None)) is not None:
+        batch.append(piece)
+        room -= piece.letter_count + len(piece)
+    return batch
 
-    def __init__(self) -> None:
-        self._codes: defaultdict[str, int] = defaultdict(count().__next__)
-        self._letters = 0
 
-    def codes_of(self, values: list[str]) -> Ints:
-        before = len(self._codes)
-        codes = np.fromiter(map(self._codes.__getitem__, values), np.int32, len(values))
-        self._letters += sum(map(len, islice(reversed(self._codes), len(self._codes) - before)))
-        return codes
-
-    @property
-    def values(self) -> list[str]:
-        return list(self._codes)
-
-    @property
-    def is_full(self) -> bool:
-        return len(self._codes) > MOST_VALUES_TO_BIN or self._letters > MOST_LETTERS_TO_BIN
+def _is_full(texts: Texts) -> bool:
+    return texts.size > MOST_VALUES_TO_BIN or texts.letter_count > MOST_LETTERS_TO_BIN

@@ -1,15 +1,14 @@
 """A column of text, in which each distinct cell is worked on once."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, compress, repeat
+from itertools import compress, repeat
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from treecli.arrays import Flags, Floats, Ints, Longs
+from treecli.arrays import Bytes, Flags, Floats, Ints, Longs
 from treecli.data.cells import (
     NUMBER,
     SPACES,
@@ -18,6 +17,7 @@ from treecli.data.cells import (
     plain_digits,
     unify,
 )
+from treecli.data.kernels.spans import distinct, joined, spans_of
 from treecli.data.schema import Spelling
 from treecli.data.wording import quoted
 from treecli.errors import TreecliError
@@ -32,11 +32,10 @@ _TO_SHAPE = bytes.maketrans(b"23456789", b"11111111")
 
 def factorize(texts: Any) -> tuple[Longs, list[str]]:
     """A code for each text, and the distinct texts in order of appearance."""
-    codes, distinct = pd.factorize(np.asarray(texts, object))
-    return codes, distinct.tolist()
+    codes, different = pd.factorize(np.asarray(texts, object))
+    return codes, different.tolist()
 
 
-@dataclass(frozen=True, eq=False)
 class Texts:
     """Row r holds the clean text `values[codes[r]]`. Values may repeat.
 
@@ -44,17 +43,38 @@ class Texts:
     member has all the values, without repeats, and the codes of its own rows.
     """
 
-    codes: Ints
-    values: list[str]
-    party: Party = ALONE
+    def __init__(self, codes: Ints, values: list[str] | str, party: Party = ALONE) -> None:
+        """`values` may come joined by NULs, and are then split only if that is needed."""
+        self.codes, self.party = codes, party
+        vars(self)["_joined" if isinstance(values, str) else "values"] = values
+
+    @cached_property
+    def values(self) -> list[str]:
+        return self._joined.split(_JOINT)
+
+    @property
+    def size(self) -> int:
+        """How many values there are."""
+        return len(self.values if "values" in vars(self) else self._spans)
+
+    def values_at(self, places: Longs) -> list[str]:
+        if "values" in vars(self):
+            return [self.values[at] for at in places.tolist()]
+        return joined(self._bytes, self._spans[places]).split(_JOINT)[: len(places)]
+
+    @classmethod
+    def trimmed(cls, codes: Ints, values: str) -> Self:
+        """From joined values that have no ASCII white space at their ends."""
+        is_clean = values.isascii() and "\r" not in values
+        return cls(codes, values) if is_clean else cls.cleaned(codes, values.split(_JOINT))
 
     @classmethod
     def cleaned(cls, codes: Any, raw: list[str]) -> Self:
-        joined = _JOINT.join(raw)
-        if "\r" in joined or not joined.isascii():
-            joined = unify(joined)
-            raw = joined.split(_JOINT)
-        if any(space in joined for space in SPACES):
+        whole = _JOINT.join(raw)
+        if "\r" in whole or not whole.isascii():
+            whole = unify(whole)
+            raw = whole.split(_JOINT)
+        if any(space in whole for space in SPACES):
             raw = list(map(str.strip, raw, repeat(SPACES)))
         return cls(codes.astype(np.int32), raw)
 
@@ -67,20 +87,27 @@ class Texts:
 
     @classmethod
     def joining(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        firsts = np.cumsum([0, *(len(part.values) for part in parts)], dtype=np.int32)
-        codes = [part.codes + first for first, part in zip(firsts, parts, strict=False)]
-        whole = cls(np.concatenate(codes), list(chain.from_iterable(p.values for p in parts)))
-        repeats_little = len(whole.values) > max(0.9 * len(whole), _PROBE_ROWS)
-        return whole if repeats_little else whole.without_repeats()
+        """The rows of all parts, with each value once, in order of appearance."""
+        filled = [part for part in parts if part.size]
+        firsts = np.cumsum([0, *(part.size for part in filled)], dtype=np.int32)
+        codes = [part.codes + first for first, part in zip(firsts, filled, strict=False)]
+        values: list[str] | str = _JOINT.join([part._joined for part in filled]) if filled else []
+        return cls(np.concatenate([np.zeros(0, np.int32), *codes]), values).without_repeats()
+
+    @property
+    def letter_count(self) -> int:
+        return len(self._joined) - max(self.size - 1, 0)
+
+    def with_rows(self, codes: Ints, party: Party = ALONE) -> Self:
+        """Other rows of the same values."""
+        return type(self)(codes, self._joined if self.size else [], party)
 
     def packed(self) -> tuple[Any, str]:
-        return self.codes.astype(np.min_scalar_type(len(self.values))), self._joined
+        return self.codes.astype(np.min_scalar_type(self.codes.max(initial=0))), self._joined
 
     @classmethod
-    def unpacked(cls, codes: Any, joined: str) -> Self:
-        return cls(codes.astype(np.int32), joined.split(_JOINT) if len(codes) else [])
+    def unpacked(cls, codes: Any, values: str) -> Self:
+        return cls(codes.astype(np.int32), values if len(codes) else [])
 
     def cells(self) -> list[str]:
         """The text of each row."""
@@ -91,18 +118,18 @@ class Texts:
         return test(self)[self.codes]
 
     def without_repeats(self) -> Self:
-        merged, values = factorize(self.values)
-        if len(values) == len(self.values):
+        merged, firsts = distinct(self._bytes, self._spans)
+        if len(firsts) == len(merged):
             return self
-        return type(self)(merged.astype(np.int32)[self.codes], values)
+        return type(self)(merged[self.codes], joined(self._bytes, self._spans[firsts]))
 
     def probe(self) -> Self:
         """A fair sample of a column that has many values; otherwise the column itself."""
-        if len(self.values) <= 2 * _PROBE_ROWS:
+        if self.size <= 2 * _PROBE_ROWS:
             return self
         ends = np.cumsum(self.counts)
         codes = ends.searchsorted(np.linspace(1, ends[-1], _PROBE_ROWS))
-        return self.of([self.values[code] for code in codes.tolist()])
+        return self.of(self.values_at(codes))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -110,17 +137,32 @@ class Texts:
     def __getitem__(self, rows: Flags) -> Self:
         """The chosen rows, without the values that only the others had."""
         codes = self.codes[rows]
-        used = np.bincount(codes, minlength=len(self.values)) > 0
+        used = np.bincount(codes, minlength=self.size) > 0
         new_codes = np.cumsum(used, dtype=np.int32) - 1
-        return type(self)(new_codes[codes], list(compress(self.values, used.tolist())))
+        return type(self)(new_codes[codes], self.values_at(np.flatnonzero(used)))
 
     @agreed
     def counts(self) -> Longs:
-        return self.party.add(np.bincount(self.codes, minlength=len(self.values)))
+        return self.party.add(np.bincount(self.codes, minlength=self.size))
 
     @cached_property
     def _joined(self) -> str:
         return _JOINT.join(self.values)
+
+    @cached_property
+    def _bytes(self) -> bytes:
+        return self._joined.encode(errors="surrogatepass")
+
+    @cached_property
+    def _spans(self) -> Longs:
+        """(values, 2): where each starts and stops in `_bytes`."""
+        has_none = vars(self).get("values") == []
+        return np.zeros((0, 2), np.int64) if has_none else spans_of(self._bytes)
+
+    def letters(self, places: Longs, length: int) -> Bytes:
+        """(places, length): the ASCII codes of values of one length, and ? for other letters."""
+        text = joined(self._bytes, self._spans[places]) + _JOINT
+        return np.frombuffer(text.encode("ascii", "replace"), np.uint8).reshape(-1, length + 1)
 
     @cached_property
     def _lowered(self) -> list[str]:
@@ -132,24 +174,27 @@ class Texts:
 
     def among(self, keys: Collection[str], keep_case: bool = False) -> Flags:
         # Markers are short, so most long values need not be looked at.
-        short = np.flatnonzero(self._lengths <= max(map(len, keys))).tolist()
-        values = [self.values[at] for at in short]
-        found = np.zeros(len(self.values), np.bool_)
+        short = np.flatnonzero(self._lengths <= max(map(len, keys)))
+        values = self.values_at(short)
+        found = np.zeros(self.size, np.bool_)
         found[short] = list(map(keys.__contains__, values if keep_case else map(str.lower, values)))
         return found
 
     @cached_property
-    def _lengths(self) -> Ints:
-        return np.fromiter(map(len, self.values), np.int32, len(self.values))
+    def _lengths(self) -> Longs:
+        if self._joined.isascii():
+            return np.diff(self._spans)[:, 0]
+        return np.fromiter(map(len, self.values), np.int64, self.size)
 
     @cached_property
-    def shapes(self) -> tuple[Longs, list[str]]:
+    def shapes(self) -> tuple[Ints, list[str]]:
         """The values with the digits 2 to 9 made 1, as codes and distinct shapes.
 
         A million numbers have a few hundred shapes, so patterns are tried on the shapes.
         """
-        shaped = self._joined.encode(errors="replace").translate(_TO_SHAPE).decode()
-        return factorize(shaped.split(_JOINT) if self.values else [])
+        shaped = self._bytes.translate(_TO_SHAPE)
+        codes, firsts = distinct(shaped, self._spans)
+        return codes, joined(shaped, self._spans[firsts]).split(_JOINT)[: len(firsts)]
 
     def shaped_like(self, pattern: Any) -> Flags:
         """Which values match a pattern that treats the digits 1 to 9 alike."""
@@ -161,9 +206,9 @@ class Texts:
 
     def mentioning(self, words: Sequence[str]) -> Flags:
         """Which values are labels that hold one of some words, which are in small letters."""
-        found = np.zeros(len(self.values), np.bool_)
+        found = np.zeros(self.size, np.bool_)
         short = self._lengths <= _LONGEST_LABEL
-        labels = self._joined if short.all() else _JOINT.join(compress(self.values, short.tolist()))
+        labels = self._joined if short.all() else joined(self._bytes, self._spans[short])
         labels = labels.lower()
         if words := [word for word in words if word in labels]:
             found[short] = [any(word in label for word in words) for label in labels.split(_JOINT)]
@@ -171,7 +216,7 @@ class Texts:
 
     @property
     def may_hold_decimals(self) -> bool:
-        is_short = len(self._joined) <= _LONGEST_LABEL * len(self.values)
+        is_short = len(self._joined) <= _LONGEST_LABEL * (int(self.codes.max(initial=0)) + 1)
         return is_short and (self.holds(".") or self.holds(","))
 
     def numbers(self, spelling: Spelling) -> tuple[Floats, Flags]:

@@ -1,5 +1,5 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
-"""Find the records in CSV bytes, and copy them. pandas reads the cells.
+"""Find the records in CSV bytes, and copy them or their cells. pandas reads the numbers.
 
 As in pandas, a quote opens a quoted cell only as the cell's first character after any spaces.
 `data/records.py` describes the table of records.
@@ -115,6 +115,8 @@ def is_blank(text: cython.p_char, at: Size, stop: Size, delimiter: cython.char) 
 def line_breaks(text: cython.p_char, at: Size, stop: Size) -> Size:
     total: Size = 0
     i: Size
+    if find(text, at, stop, CR) == stop:
+        return occurrences(text, at, stop, LF)
     for i in range(at, stop):
         total += text[i] == LF or (text[i] == CR and text[i + 1] != LF)
     return total
@@ -192,7 +194,12 @@ class Scanner:
         if self.next_quote < at:
             self.next_quote = find(text, at, self.size, QUOTE)
         while self.next_quote < stop and at < stop:
-            at = skip_spaces(text, at, stop, self.delimiter)
+            # The cells before the one with the next quote need only be counted.
+            cell: Size = self.next_quote
+            while cell > at and text[cell - 1] != self.delimiter:
+                cell -= 1
+            record[CELLS] += occurrences(text, at, cell, self.delimiter)
+            at = skip_spaces(text, cell, stop, self.delimiter)
             if at < stop and text[at] == QUOTE:
                 closing: Size = closing_quote(text, at, self.size)
                 if closing == self.size:
@@ -212,6 +219,7 @@ class Scanner:
             if at < stop:
                 at += 1
                 record[CELLS] += 1
+            self.next_quote = at if text[at] == QUOTE else find(text, at, self.size, QUOTE)
         if record[KIND] == ROW:
             record[CELLS] += occurrences(text, at, stop, self.delimiter)
         record[STOP] = stop
@@ -281,24 +289,114 @@ class Scanner:
         return table[:count].copy(), at, line
 
 
-def gather(
-    data: bytes, records: cython.const[cython.longlong][:, ::1], delimiter: cython.char
-) -> bytes:
-    """The records as pandas reads them safely: each ends in one more, empty, cell and a LF."""
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def skip_cells(
+    text: cython.p_char, at: Size, stop: Size, delimiter: cython.char, cells: Size
+) -> Size:
+    """Where the cell begins that is so many further on."""
+    if cells > 2:
+        # Without quotes, it is enough to count delimiters.
+        plain: Size = find(text, at, min(at + 32 * cells, stop), QUOTE)
+        passed: Size = 0
+        end: Size = at
+        while end + 16 <= plain:
+            more: Size = occurrences(text, end, end + 16, delimiter)
+            if passed + more >= cells:
+                break
+            passed, end = passed + more, end + 16
+        while passed and text[end - 1] != delimiter:
+            end -= 1
+        at, cells = end if passed else at, cells - passed
+    while cells:
+        at, cells = cell_end(text, at, stop, delimiter) + 1, cells - 1
+    return at
+
+
+def locate(
+    data: bytes,
+    records: cython.const[cython.longlong][:, ::1],
+    delimiter: cython.char,
+    columns: cython.const[cython.longlong][::1],
+) -> object:
+    """(columns, records, 2): where the cells of some ascending columns start and stop."""
+    result = np.empty((columns.shape[0], records.shape[0], 2), np.int64)
+    spans: cython.longlong[:, :, ::1] = result
+    text: cython.p_char = data
+    i: Size
+    k: Size
+    with cython.nogil:
+        for i in range(records.shape[0]):
+            at: Size = records[i, START]
+            column: Size = 0
+            for k in range(columns.shape[0]):
+                at = skip_cells(text, at, records[i, STOP], delimiter, columns[k] - column)
+                spans[k, i, 0] = at
+                spans[k, i, 1] = at = cell_end(text, at, records[i, STOP], delimiter)
+                at, column = at + 1, columns[k] + 1
+    return result
+
+
+def contents(data: bytes, spans: cython.const[cython.longlong][:, ::1]) -> str:
+    """The cells without their quotes and outer white space, and with a NUL between each two."""
+    room = np.empty(int(np.diff(spans).sum()) + spans.shape[0] + 1, np.uint8)
+    view: cython.uchar[::1] = room
+    out: cython.p_char = cython.cast(cython.p_char, cython.address(view[0]))
     text: cython.p_char = data
     size: Size = 0
     i: Size
+    with cython.nogil:
+        for i in range(spans.shape[0]):
+            stop: Size = spans[i, 1]
+            at: Size = skip_spaces(text, spans[i, 0], stop, 0)
+            quoted: cython.bint = at < stop and text[at] == QUOTE
+            if quoted:
+                at, stop = at + 1, closing_quote(text, at, stop)
+            while at < stop and text[at] in b" \t\n\v\f\r":
+                at += 1
+            while at < stop and text[stop - 1] in b" \t\n\v\f\r":
+                stop -= 1
+            while at < stop:
+                end: Size = min(find(text, at, stop, QUOTE) + 1, stop) if quoted else stop
+                size = put(out, size, text + at, end - at)
+                at = end + 1
+            size = put(out, size, "", 1)
+    return out[: max(size - 1, 0)].decode("utf-8")
+
+
+def gather(
+    data: bytes,
+    records: cython.const[cython.longlong][:, ::1],
+    delimiter: cython.char,
+    holes: cython.const[cython.longlong][:, :, :],
+) -> bytes:
+    """The records as pandas reads them safely: each ends in one more, empty, cell and a LF.
+
+    The cells in `holes`, which `locate` gives, are left empty.
+    """
+    text: cython.p_char = data
+    size: Size = 0
+    i: Size
+    k: Size
     for i in range(records.shape[0]):
         size += records[i, STOP] - records[i, START] + 2
+        for k in range(holes.shape[0]):
+            size -= holes[k, i, 1] - holes[k, i, 0]
     result = PyBytes_FromStringAndSize(cython.NULL, size)
     out: cython.p_char = PyBytes_AS_STRING(result)
     with cython.nogil:
+        size = 0
         for i in range(records.shape[0]):
-            size = records[i, STOP] - records[i, START]
-            memcpy(out, text + records[i, START], size)
+            at: Size = records[i, START]
+            for k in range(holes.shape[0]):
+                size = put(out, size, text + at, holes[k, i, 0] - at)
+                at = holes[k, i, 1]
+            size = put(out, size, text + at, records[i, STOP] - at)
             out[size] = delimiter
             out[size + 1] = LF
-            out += size + 2
+            size += 2
     return result
 
 
@@ -375,10 +473,15 @@ def mark_misgrouped(
     with cython.nogil:
         for i in range(records.shape[0]):
             at: Size = records[i, START]
-            for column in range(columns.shape[0]):
-                end: Size = cell_end(text, at, records[i, STOP], delimiter)
-                columns[column] = columns[column] or is_misgrouped(text, at, end, mark)
-                at = end + 1
+            stop: Size = records[i, STOP]
+            column = 0
+            marked: Size = find(text, at, stop, mark)
+            while marked < stop:
+                end: Size = cell_end(text, at, stop, delimiter)
+                if marked < end:
+                    columns[column] = columns[column] or is_misgrouped(text, at, end, mark)
+                    marked = find(text, end, stop, mark)
+                at, column = end + 1, column + 1
 
 
 def mark_padded(
