@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-import treecli
 from treecli.engine.tree import SPREAD, Tree
 from treecli.errors import TreecliError
 from treecli.explain.conditions import UNSEEN, Branches, Condition, codes_in
@@ -116,7 +115,7 @@ def _source_of(module: str, name: str) -> str:
             return
         seen.add((module, name))
         if module not in sources:
-            path = Path(treecli.__file__).parents[1].joinpath(*module.split(".")).with_suffix(".py")
+            path = Path(__file__).parents[2].joinpath(*module.split(".")).with_suffix(".py")
             text = path.read_text(encoding="utf-8")
             sources[module] = text.splitlines(keepends=True), ast.parse(text).body
         lines, statements = sources[module]
