@@ -9,16 +9,19 @@ import pickle
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from treecli.arrays import Flags, Floats, Longs
+from treecli.data.kernels.narrowing import narrow, widen
 from treecli.data.scratch import Scratch
 from treecli.data.texts import Texts
 
 # Slices this short are read at once.
 _FEW_ROWS = 1 << 15
+_PIECE_ROWS = 1 << 16
 
 
 def return_freed_memory() -> None:
@@ -30,12 +33,12 @@ def return_freed_memory() -> None:
 class StoredNumbers:
     """A column that is read when numpy asks for it. It can be sliced, or chosen from once.
 
-    Piece p lies at `offsets[p]` and holds the stored rows from `firsts[p]`. Of those only the
-    `kept` count, which are numbered from `starts[p]`. `summary` is as `summary_of` gives it.
+    Piece p has the offset and scale `places[p]`, and the stored rows from `firsts[p]`. Only the
+    `kept` ones count, which are numbered from `starts[p]`. `summary` is as `summary_of` gives it.
     """
 
     file: Scratch
-    offsets: Longs
+    places: Longs
     firsts: Longs
     starts: Longs
     rows: range
@@ -63,16 +66,25 @@ class StoredNumbers:
         while row < rows.stop:
             start, stop = self.starts[piece : piece + 2].tolist()
             room = cells[row - rows.start : stop - rows.start]
-            if self.kept is None:
-                self.file.fill(room, self.offsets[piece] + 8 * (row - start))
+            first, last = self.firsts[piece : piece + 2].tolist()
+            if len(room) == last - first:
+                self._read(piece, room)
             else:
-                kept = self.kept[self.firsts[piece] : self.firsts[piece + 1]]
-                whole = self.file.fill(np.empty(len(kept)), self.offsets[piece])
-                room[:] = whole[kept][row - start :][: len(room)]
+                whole = self._read(piece, np.empty(last - first))
+                whole = whole if self.kept is None else whole[self.kept[first:last]]
+                room[:] = whole[row - start :][: len(room)]
             piece, row = piece + 1, stop
         if self.markers:
             cells[np.isin(cells, self.markers)] = np.nan
         return cells[::step]
+
+    def _read(self, piece: int, room: Floats) -> Floats:
+        offset, scale = self.places[piece].tolist()
+        if scale:
+            widen(self.file.fill(np.empty(len(room), np.int32), offset), scale, room)
+        else:
+            self.file.fill(room, offset)
+        return room
 
 
 def summary_of(cells: Floats) -> Floats:
@@ -106,30 +118,36 @@ class Shelf:
 
     def __init__(self, columns: int) -> None:
         self._file = Scratch()
-        self._offsets: list[Longs] = []
+        self._places: list[Longs] = []
         self._firsts = [0]
         self._summaries = np.tile([np.inf, np.inf, 0.0], (columns, 1))
         self._features: dict[int, StoredNumbers] = {}
 
     def add(self, numbers: Mapping[int, Floats], rows: int, _expected: int | None) -> None:
-        offsets, slots = np.zeros(len(self._summaries), np.int64), list(numbers)
+        places, slots = np.zeros((len(self._summaries), 2), np.int64), list(numbers)
         if slots:
             block = np.array(list(numbers.values()))
-            offsets[slots] = self._file.add(block) + 8 * rows * np.arange(len(slots))
+            places[slots] = self._put(block)
             summary, so_far = summary_of(block), self._summaries
             so_far[slots, :2] = np.minimum(so_far[slots, :2], summary[:, :2])
             so_far[slots, 2] += summary[:, 2]
-        self._offsets.append(offsets)
+        self._places.append(places)
         self._firsts.append(self._firsts[-1] + rows)
+
+    def _put(self, block: Floats) -> Longs:
+        room, places = np.empty(2 * block.size, np.int32), np.empty((len(block), 2), np.int64)
+        used = narrow(block, room, places)
+        places[:, 0] += self._file.add(room[:used])
+        return places
 
     def columns(self, slots: Sequence[int], markers: Sequence[float]) -> list[StoredNumbers]:
         firsts = np.array(self._firsts)
-        offsets = np.reshape(self._offsets, (-1, len(self._summaries)))
+        places = np.reshape(self._places, (-1, len(self._summaries), 2))
         summaries = [None if markers else each for each in self._summaries]
         rows = range(firsts[-1])
         return [
             StoredNumbers(
-                self._file, offsets[:, at], firsts, firsts, rows, None, markers, summaries[at]
+                self._file, places[:, at], firsts, firsts, rows, None, markers, summaries[at]
             )
             for at in slots
         ]
@@ -143,8 +161,11 @@ class Shelf:
 
     def set_feature(self, slot: int, cells: Floats | StoredNumbers) -> None:
         if not isinstance(cells, StoredNumbers):
-            offsets, firsts = np.array([self._file.add(cells)]), np.array([0, len(cells)])
-            cells = StoredNumbers(self._file, offsets, firsts, firsts, range(len(cells)))
+            firsts = np.array([*range(0, len(cells), _PIECE_ROWS), len(cells)])
+            pieces = [self._put(cells[None, first:last]) for first, last in pairwise(firsts)]
+            cells = StoredNumbers(
+                self._file, np.reshape(pieces, (-1, 2)), firsts, firsts, range(len(cells))
+            )
         self._features[slot] = cells
 
     def features(self, slots: Sequence[int], _rows: int) -> StoredFeatures:
