@@ -156,6 +156,22 @@ def test_long_numbers_that_a_float_would_merge_are_codes():
     assert column_of([str(10**18 + n * 10**9) for n in range(4)])[0].kind == "number"
 
 
+@pytest.mark.parametrize("block", [64, 1 << 20])
+def test_long_codes_are_found_when_they_begin_late(monkeypatch, block):
+    small_blocks(monkeypatch, block)
+    cells = ["7"] * 100 + [str(10**18 + n) for n in range(4)]
+    assert column_of(cells)[1] == cells
+
+
+@pytest.mark.parametrize("first", ["", "0"])
+def test_dates_of_digits_are_not_taken_for_numbers_by_their_first_cells(monkeypatch, first):
+    small_blocks(monkeypatch)
+    cells = [first] * 12 + [f"{day}{month}2024" for month in (10, 11) for day in range(10, 29)]
+    assert column_of(cells, date_format="%d%m%Y", na=("0",))[0].kind == "date"
+    if first:
+        assert "'0' is not a date" in refusal(one_column(cells), date_format="%d%m%Y")
+
+
 def test_letter_case_that_keeps_short_values_apart_is_noted():
     assert "'Y' and 'y' are different" in read(one_column("YyN")).notes[0]
     assert not read(one_column("YN")).notes

@@ -116,6 +116,13 @@ def test_parts_give_the_same_model_under_other_options(tmp_path, classes, option
     assert_one_model(tmp_path, write_parts(messy_frame(classes), tmp_path), Roles(), **options)
 
 
+def test_a_member_without_rows_changes_no_type_under_a_date_format(tmp_path):
+    paths, reading = write_parts(messy_frame(2), tmp_path), ReadOptions(date_format="%d/%m/%Y")
+    first, *others = (way() for way in three_ways(paths, Roles(), lambda x: x.schema, reading))
+    assert "n" in first.ignored
+    assert others == [first, first]
+
+
 def test_a_decimal_comma_that_only_the_last_file_proves_holds_for_all(tmp_path):
     frame = messy_frame(2)[["rare", "y"]].assign(rare=lambda x: [*x.rare[:-1], "1,5"])
     frame.loc[7, "rare"] = "1.200"

@@ -15,8 +15,8 @@ import numpy as np
 
 from treecli.data.cells import missing_keys, missing_numbers
 from treecli.data.columns import EXACT_WHOLES, PADDED, Untyped
-from treecli.data.dates import fits
 from treecli.data.decimals import DecimalVote
+from treecli.data.disguises import digit_dates, long_codes
 from treecli.data.grid import Grid
 from treecli.data.layout import find_layout, is_number
 from treecli.data.names import Header
@@ -88,20 +88,15 @@ class _Collector:
         self.plan = Plan(frozenset(), na=reading.na, keep_zeros=True)
 
     def learn_from_sample(self, layout: Layout) -> None:
-        """Save a second parse of the first blocks, and keep the digits of very long numbers."""
+        """Save a second parse of the first blocks."""
         self.vote = DecimalVote(self.reading, self.party.gather(layout.delimiter)[0])
         markers = missing_keys(Spelling(na=self.reading.na), text=False)
-        date_format = self.reading.date_format
         for column, position in self._positions(layout).items():
             cells = [row[position] for row in layout.sample]
             filled = [cell for cell in cells[:10] if cell.lower() not in markers]
             if column in self.text_from:
                 continue
-            if (
-                not all(map(is_number, filled))
-                or (date_format and (not filled or fits(filled[0], date_format)))
-                or any(cell.isdigit() and float(cell) >= EXACT_WHOLES for cell in filled)
-            ):
+            if not all(map(is_number, filled)):
                 self._turn_to_text(column)
             elif not self.vote.proven and not "".join(cells).isdigit():
                 self.vote.observe(
@@ -132,7 +127,7 @@ class _Collector:
                 expected = current.expected_rows()
                 if admit:
                     admit(expected or self.rows + len(rows), len(self.cast.features))
-                self._store(rows, cells, expected and int(1.03 * expected))
+                self._store(current, rows, cells, expected and int(1.03 * expected))
                 last = [*last[-1:], rows]
         if repeats:
             self.notes.append(repeats_note(repeats[0]))
@@ -157,7 +152,9 @@ class _Collector:
         plan = replace(self.plan, as_text=as_text, decimal=self.vote.mark() or NO_DECIMAL)
         self.plan = plan.expecting_thousands(slow_numbers)
 
-    def _store(self, rows: Block, cells: dict[int, Cells], expected: int | None) -> None:
+    def _store(
+        self, current: Origin, rows: Block, cells: dict[int, Cells], expected: int | None
+    ) -> None:
         undecided = {
             column: piece
             for column, piece in cells.items()
@@ -175,6 +172,10 @@ class _Collector:
             else:
                 cells[column] = numbers[piece.codes]
                 slow_numbers[column] = piece
+        plain = {column: piece for column, piece in cells.items() if not isinstance(piece, Texts)}
+        dates = digit_dates(plain, self.reading.date_format)
+        for column in long_codes(rows, plain, current.positions) + dates:
+            self._turn_to_text(column)
         target = cells[self.cast.target]
         if not isinstance(target, Texts) and (np.abs(target) >= EXACT_WHOLES).any():
             self._turn_to_text(self.cast.target)

@@ -1,0 +1,43 @@
+"""Find columns that parse as numbers, and may be something that only their text can tell."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+import numpy as np
+
+from treecli.arrays import Floats
+from treecli.data.cells import clean, number_text
+from treecli.data.columns import EXACT_WHOLES
+from treecli.data.dates import fits
+from treecli.data.layout import is_number
+from treecli.data.records import Block
+
+_PROBES = 10
+
+
+def long_codes(
+    rows: Block, numbers: Mapping[int, Floats], positions: Mapping[int, int]
+) -> list[int]:
+    """The columns with a whole number, such as an account's, of more digits than a float holds."""
+    if not numbers:
+        return []
+    greatest = np.fmax.reduce(list(numbers.values()), axis=-1, initial=0)
+    found = []
+    for column in np.array(list(numbers))[greatest >= EXACT_WHOLES].tolist():
+        # 1e30 is a measurement, and reading it as text would only be slow.
+        if clean(rows.cells(int(np.nanargmax(numbers[column])))[positions[column]]).isdigit():
+            found.append(column)
+    return found
+
+
+def digit_dates(numbers: Mapping[int, Floats], date_format: str | None) -> list[int]:
+    """The columns whose numbers mostly fit a format such as `%Y%m%d`."""
+    if not date_format or not is_number(datetime(2000, 10, 10).strftime(date_format)):
+        return []
+
+    def mostly_fit(cells: Floats) -> bool:
+        present = cells[~np.isnan(cells)]
+        probes = present[:: len(present) // _PROBES + 1].tolist()
+        return 2 * sum(fits(number_text(cell), date_format) for cell in probes) > len(probes)
+
+    return [column for column, cells in numbers.items() if mostly_fit(cells)]
