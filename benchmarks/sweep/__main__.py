@@ -41,7 +41,7 @@ def _choice(name: str, among: Collection[str], about: str) -> Callable[[Any], An
 @click.option("--alone", is_flag=True, help="Time treecli only.")
 @click.option("--prepare", is_flag=True, help="Only write the tables and the peers' models.")
 @click.option("--report", is_flag=True, help="Only print the results that there are.")
-@click.option("--limit", default=120.0, show_default=True, help="Stop treecli after these seconds.")
+@click.option("--limit", default=60.0, show_default=True, help="Stop treecli after these seconds.")
 @click.option(
     "--results",
     "path",

@@ -182,7 +182,7 @@ def _flags(options: Options) -> list[str]:
 
 @dataclass(frozen=True)
 class Work:
-    """`dealt` names the shapes that each interface meets unless every pairing is asked for."""
+    """`dealt` has a pattern for the shapes that each interface meets by default."""
 
     name: str
     pair: Callable[[Setting], Pair]
@@ -213,7 +213,7 @@ WORKS = {
             {"file": "*", "pipe": "dates", "python": "text"},
         ),
         _training("validated", file="sorted"),
-        _training("c45", _has_classes, file="gaps"),
+        _training("c45", _has_classes, file="g*"),
         _training("id3", _has_classes, file="categories"),
         _training("surrogates", file="gzip"),
         _training("mae", lambda shape: shape.regression, file="semicolons"),

@@ -36,6 +36,11 @@ def factorize(texts: Any) -> tuple[Longs, list[str]]:
     return codes, different.tolist()
 
 
+def _decoded(values: bytes) -> str:
+    """A data frame's text may hold halves of surrogate pairs."""
+    return values.decode(errors="surrogatepass")
+
+
 class Texts:
     """Row r holds the clean text `values[codes[r]]`. Values may repeat.
 
@@ -43,10 +48,10 @@ class Texts:
     member has all the values, without repeats, and the codes of its own rows.
     """
 
-    def __init__(self, codes: Ints, values: list[str] | str, party: Party = ALONE) -> None:
-        """`values` may come joined by NULs, and are then split only if that is needed."""
+    def __init__(self, codes: Ints, values: list[str] | bytes, party: Party = ALONE) -> None:
+        """`values` may come as UTF-8 joined by NULs, and are then split only if that is needed."""
         self.codes, self.party = codes, party
-        vars(self)["_joined" if isinstance(values, str) else "values"] = values
+        vars(self)["_bytes" if isinstance(values, bytes) else "values"] = values
 
     @cached_property
     def values(self) -> list[str]:
@@ -60,13 +65,13 @@ class Texts:
     def values_at(self, places: Longs) -> list[str]:
         if "values" in vars(self):
             return [self.values[at] for at in places.tolist()]
-        return joined(self._bytes, self._spans[places]).split(_JOINT)[: len(places)]
+        return self._joined_at(places).split(_JOINT)[: len(places)]
 
     @classmethod
-    def trimmed(cls, codes: Ints, values: str) -> Self:
+    def trimmed(cls, codes: Ints, values: bytes) -> Self:
         """From joined values that have no ASCII white space at their ends."""
-        is_clean = values.isascii() and "\r" not in values
-        return cls(codes, values) if is_clean else cls.cleaned(codes, values.split(_JOINT))
+        is_clean = values.isascii() and b"\r" not in values
+        return cls(codes, values) if is_clean else cls.cleaned(codes, values.decode().split(_JOINT))
 
     @classmethod
     def cleaned(cls, codes: Any, raw: list[str]) -> Self:
@@ -91,22 +96,24 @@ class Texts:
         filled = [part for part in parts if part.size]
         firsts = np.cumsum([0, *(part.size for part in filled)], dtype=np.int32)
         codes = [part.codes + first for first, part in zip(firsts, filled, strict=False)]
-        values: list[str] | str = _JOINT.join([part._joined for part in filled]) if filled else []
+        values: list[str] | bytes = (
+            _JOINT.encode().join([part._bytes for part in filled]) if filled else []
+        )
         return cls(np.concatenate([np.zeros(0, np.int32), *codes]), values).without_repeats()
 
     @property
     def letter_count(self) -> int:
-        return len(self._joined) - max(self.size - 1, 0)
+        return len(self._bytes if self._is_ascii else self._joined) - max(self.size - 1, 0)
 
     def with_rows(self, codes: Ints, party: Party = ALONE) -> Self:
         """Other rows of the same values."""
-        return type(self)(codes, self._joined if self.size else [], party)
+        return type(self)(codes, self._bytes if self.size else [], party)
 
-    def packed(self) -> tuple[Any, str]:
-        return self.codes.astype(np.min_scalar_type(self.codes.max(initial=0))), self._joined
+    def packed(self) -> tuple[Any, bytes]:
+        return self.codes.astype(np.min_scalar_type(self.codes.max(initial=0))), self._bytes
 
     @classmethod
-    def unpacked(cls, codes: Any, values: str) -> Self:
+    def unpacked(cls, codes: Any, values: bytes) -> Self:
         return cls(codes.astype(np.int32), values if len(codes) else [])
 
     def cells(self) -> list[str]:
@@ -147,7 +154,14 @@ class Texts:
 
     @cached_property
     def _joined(self) -> str:
-        return _JOINT.join(self.values)
+        return _JOINT.join(self.values) if "values" in vars(self) else _decoded(self._bytes)
+
+    def _joined_at(self, places: Longs | Flags) -> str:
+        return _decoded(joined(self._bytes, self._spans[places]))
+
+    @cached_property
+    def _is_ascii(self) -> bool:
+        return self._bytes.isascii()
 
     @cached_property
     def _bytes(self) -> bytes:
@@ -161,7 +175,7 @@ class Texts:
 
     def letters(self, places: Longs, length: int) -> Bytes:
         """(places, length): the ASCII codes of values of one length, and ? for other letters."""
-        text = joined(self._bytes, self._spans[places]) + _JOINT
+        text = self._joined_at(places) + _JOINT
         return np.frombuffer(text.encode("ascii", "replace"), np.uint8).reshape(-1, length + 1)
 
     @cached_property
@@ -182,7 +196,7 @@ class Texts:
 
     @cached_property
     def _lengths(self) -> Longs:
-        if self._joined.isascii():
+        if self._is_ascii:
             return np.diff(self._spans)[:, 0]
         return np.fromiter(map(len, self.values), np.int64, self.size)
 
@@ -194,7 +208,7 @@ class Texts:
         """
         shaped = self._bytes.translate(_TO_SHAPE)
         codes, firsts = distinct(shaped, self._spans)
-        return codes, joined(shaped, self._spans[firsts]).split(_JOINT)[: len(firsts)]
+        return codes, _decoded(joined(shaped, self._spans[firsts])).split(_JOINT)[: len(firsts)]
 
     def shaped_like(self, pattern: Any) -> Flags:
         """Which values match a pattern that treats the digits 1 to 9 alike."""
@@ -202,13 +216,13 @@ class Texts:
         return np.fromiter(map(bool, map(pattern.fullmatch, shapes)), np.bool_, len(shapes))[codes]
 
     def holds(self, text: str) -> bool:
-        return text in self._joined
+        return text.encode() in self._bytes
 
     def mentioning(self, words: Sequence[str]) -> Flags:
         """Which values are labels that hold one of some words, which are in small letters."""
         found = np.zeros(self.size, np.bool_)
         short = self._lengths <= _LONGEST_LABEL
-        labels = self._joined if short.all() else joined(self._bytes, self._spans[short])
+        labels = self._joined if short.all() else self._joined_at(short)
         labels = labels.lower()
         if words := [word for word in words if word in labels]:
             found[short] = [any(word in label for word in words) for label in labels.split(_JOINT)]
@@ -216,7 +230,8 @@ class Texts:
 
     @property
     def may_hold_decimals(self) -> bool:
-        is_short = len(self._joined) <= _LONGEST_LABEL * (int(self.codes.max(initial=0)) + 1)
+        letters = len(self._bytes if self._is_ascii else self._joined)
+        is_short = letters <= _LONGEST_LABEL * (int(self.codes.max(initial=0)) + 1)
         return is_short and (self.holds(".") or self.holds(","))
 
     def numbers(self, spelling: Spelling) -> tuple[Floats, Flags]:

@@ -339,7 +339,7 @@ def locate(
     return result
 
 
-def contents(data: bytes, spans: cython.const[cython.longlong][:, ::1]) -> str:
+def contents(data: bytes, spans: cython.const[cython.longlong][:, ::1]) -> bytes:
     """The cells without their quotes and outer white space, and with a NUL between each two."""
     room = np.empty(int(np.diff(spans).sum()) + spans.shape[0] + 1, np.uint8)
     view: cython.uchar[::1] = room
@@ -363,7 +363,7 @@ def contents(data: bytes, spans: cython.const[cython.longlong][:, ::1]) -> str:
                 size = put(out, size, text + at, end - at)
                 at = end + 1
             size = put(out, size, "", 1)
-    return out[: max(size - 1, 0)].decode("utf-8")
+    return out[: max(size - 1, 0)]
 
 
 def gather(

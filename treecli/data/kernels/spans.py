@@ -65,7 +65,7 @@ def distinct(data: bytes, spans: cython.const[cython.longlong][:, ::1]) -> tuple
     return all_codes, all_firsts[:found]
 
 
-def joined(data: bytes, spans: cython.const[cython.longlong][:, ::1]) -> str:
+def joined(data: bytes, spans: cython.const[cython.longlong][:, ::1]) -> bytes:
     """The texts with a NUL between each two."""
     room = np.empty(int(np.diff(spans).sum()) + spans.shape[0] + 1, np.uint8)
     view: cython.uchar[::1] = room
@@ -78,7 +78,7 @@ def joined(data: bytes, spans: cython.const[cython.longlong][:, ::1]) -> str:
             memcpy(out + size, text + spans[i, 0], spans[i, 1] - spans[i, 0])
             size += spans[i, 1] - spans[i, 0] + 1
             out[size - 1] = 0
-    return out[: max(size - 1, 0)].decode("utf-8", "surrogatepass")
+    return out[: max(size - 1, 0)]
 
 
 def spans_of(data: bytes) -> object:
