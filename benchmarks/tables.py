@@ -6,10 +6,12 @@ noisy, so a fully grown tree is large and overfits, as it does on real data.
 """
 
 import sys
+import tempfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 
@@ -52,10 +54,13 @@ def table(shape: Shape, rows: int, *, test: bool = False) -> Path:
         print(f"Writing {path}", file=sys.stderr)
         path.parent.mkdir(parents=True, exist_ok=True)
         step = _CHUNK_CELLS // shape.columns
-        with atomic_output(str(path)) as file:
+        with atomic_output(str(path)) as file, tempfile.TemporaryDirectory() as folder:
+            part = Path(folder, "part.csv")
             for first in range(0, rows, step):
                 chunk = draw(shape, min(step, rows - first), np.random.default_rng([test, first]))
-                chunk.to_csv(file, header=first == 0, index=False)
+                # DuckDB writes CSV some ten times as fast as pandas.
+                duckdb.from_df(chunk).write_csv(str(part), header=first == 0)
+                file.write(part.read_bytes())
     return path
 
 

@@ -12,16 +12,14 @@ from treecli.data.frames import encode_frame
 from treecli.data.labelled import frame_labelled, read_labelled
 from treecli.data.options import ReadOptions, Roles
 from treecli.data.schema import Task
-from treecli.data.training import frame_training
 from treecli.errors import UsageError
 from treecli.keywords import refuse_unknown, take
 from treecli.model import model as stored
-from treecli.model.defaults import check, implied_task, is_binned
+from treecli.model.defaults import check, implied_task
 from treecli.model.fit import fit
 from treecli.model.options import PruneOptions, TrainOptions
 from treecli.model.prune import prune
-from treecli.model.reading import read_table
-from treecli.model.room import check_room
+from treecli.model.reading import frame_table, read_table
 from treecli.model.storage import load_model, save_model
 from treecli.threads import usable_cores
 
@@ -134,10 +132,7 @@ def train(
         return Model(train_on(scheduler, paths, data, reading, roles, how, jobs))
     if paths:
         return Model(fit(read_table(paths, reading, roles, how, jobs), how, jobs))
-    table = frame_training(data, reading, roles)
-    if not is_binned(how):
-        check_room(how, jobs or usable_cores(), table.rows, len(table.features))
-    return Model(fit(table, how, jobs))
+    return Model(fit(frame_table(data, reading, roles, how, jobs), how, jobs))
 
 
 def load(path: Path) -> Model:

@@ -8,6 +8,9 @@ from typing import TypeVar
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
+ROWS_WORTH_THREADS = 10_000
+"""With fewer, a column or a fit is done before another thread could start on it."""
+
 
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):

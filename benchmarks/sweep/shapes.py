@@ -61,7 +61,6 @@ class Awkward:
             random = np.random.default_rng(rows)
             frame = self.reshape(draw(self.problem, rows, random), random)
             draft = path.with_name(f"draft-{path.name}")
-            # DuckDB writes CSV some ten times as fast as pandas.
             worded = duckdb.from_df(frame).project(self.cells)
             worded.write_csv(str(draft), sep=self.reading.get("sep", ","))
             draft.rename(path)

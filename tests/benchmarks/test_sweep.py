@@ -1,3 +1,4 @@
+import fnmatch
 import sys
 
 import pandas as pd
@@ -30,7 +31,8 @@ def test_treecli_and_the_peers_learn_from_the_same_columns(name, tmp_path, monke
 def test_every_work_is_dealt_shapes_that_suit_it():
     for work in WORKS.values():
         assert set(work.dealt) <= set(work.interfaces)
-        assert all(name == "*" or work.suits(SHAPES[name]) for name in work.dealt.values())
+        suited = [name for name, shape in SHAPES.items() if work.suits(shape)]
+        assert all(fnmatch.filter(suited, pattern) for pattern in work.dealt.values())
 
 
 def test_a_slow_peer_is_stopped_at_twice_the_time(tmp_path):

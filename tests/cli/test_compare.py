@@ -134,4 +134,4 @@ def test_bad_usage_names_its_cause(options, words):
 @pytest.mark.parametrize("options", ["--models tree,mlp", "--pca 2"])
 def test_without_the_extra_the_error_gives_the_install_command(options, monkeypatch):
     monkeypatch.setattr(entries, "find_spec", lambda _: None)
-    assert "pip install 'treecli[compare]'" in call(f"compare mpg.csv {options}", status=2).stderr
+    assert 'pip install ".[compare]"' in call(f"compare mpg.csv {options}", status=2).stderr

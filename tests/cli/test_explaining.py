@@ -221,6 +221,13 @@ def test_a_competing_split_says_where_its_missing_cells_went():
     assert "c, into 3 branches" in printed("show d.joblib --node 0")
 
 
+def test_a_competing_split_of_filled_from_missing_cells_names_no_unseen_category():
+    train_on("a,c,y / 1,u,p / 2,v,p / 3,u,p / 4,,q / 5,,q / 6,,q")
+    shown = printed("show d.joblib --node 0")
+    assert "c is missing" in shown or "c is not missing" in shown
+    assert "<unseen>" not in shown
+
+
 def test_a_weighted_score_is_called_so():
     assert "Weighted accuracy" in printed("train penguins.csv --class-weight balanced")
     assert "weighted accuracy" in printed("prune penguins.joblib --table")

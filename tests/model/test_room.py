@@ -53,7 +53,7 @@ def test_a_small_file_after_a_large_one_is_not_taken_for_another_large_one(tmp_p
 
 def test_a_full_disk_names_the_folder_and_the_remedy(tmp_path, monkeypatch):
     path = tmp_path / "data.csv"
-    path.write_text(",".join(f"x{at}" for at in range(200)) + "\n" + ROW * 30_000)
+    path.write_text(",".join(f"x{at}" for at in range(200)) + "\n" + ROW * 50_000)
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     result = limited(resource.RLIMIT_FSIZE, 1 << 20, "train", path, "--bins", 9, cwd=tmp_path)
     assert result.returncode == 1

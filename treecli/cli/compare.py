@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from treecli.cli.reading import reading_options
-from treecli.cli.saving import print_json, print_report, saving_options
+from treecli.cli.reading import check_one_pipe, reading_options
+from treecli.cli.saving import model_output_option, print_json, print_report, saving_options
 from treecli.cli.training_options import LEARNING, jobs_option, scheduler_option, training_options
 from treecli.cluster import connect_if_given
 from treecli.errors import UsageError
@@ -103,13 +103,7 @@ def _words(text: str) -> list[str]:
     help="Add each model on the first N principal components.",
 )
 @training_options
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(allow_dash=True),
-    metavar="MODEL",
-    help="Save the recommended model, refitted on all rows.",
-)
+@model_output_option("Save the recommended model, refitted on all rows.")
 @jobs_option
 @scheduler_option
 @saving_options
@@ -138,6 +132,7 @@ def compare(
     from treecli.model.compare.entries import DEFAULT_MODELS, list_entries
     from treecli.model.defaults import implied_task
 
+    check_one_pipe(*data)
     named = [word.lower().replace("c4.5", "c45") for word in _words(",".join(models))]
     if options.model != "tree":
         raise UsageError(f"compare takes a list: use --models {options.model}")
@@ -166,7 +161,7 @@ def compare(
         connect_if_given(scheduler, jobs) as workers,
     ):
         spread = workers.spread if workers else None
-        table = read_training(data, reading, roles)
+        table = read_training(data, reading, roles, jobs=jobs)
         if not named and not table.schema.classes:
             usual = [model for model in DEFAULT_MODELS if model != "c45"]
             entries, notes = list_entries(usual, options, grid, pca)

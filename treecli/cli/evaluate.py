@@ -1,20 +1,15 @@
 """`treecli evaluate`."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
 
-from treecli.cli.reading import reading_options
-from treecli.cli.writing import write_lines, write_text
-from treecli.errors import UsageError
+from treecli.cli.reading import check_one_pipe, labelled_rows, reading_options
+from treecli.cli.writing import say, write_lines, write_text
 from treecli.files import STANDARD_STREAM, refuse_own_input
-from treecli.render.literal import printable
 
 if TYPE_CHECKING:
     from treecli.data.options import ReadOptions
-    from treecli.data.table import Table
-    from treecli.model.model import Model
 
 _EXAMPLES = """\b
 Examples:
@@ -56,7 +51,7 @@ def evaluate(
     Give rows that training has not seen: a model scores too well on its own training rows.
     """
     refuse_own_input(STANDARD_STREAM, [source, *data])
-    check_one_pipe(source, data)
+    check_one_pipe(source, *data)
 
     from treecli.explain.permutation import MOST_ROWS, permutation_importance
     from treecli.model.metrics import measure
@@ -66,29 +61,10 @@ def evaluate(
     model = load_model(source)
     table = labelled_rows(model, data, reading, weight)
     if importance and table.rows > MOST_ROWS:
-        click.echo(f"Importance is measured on a sample of {MOST_ROWS:,} rows.", err=True)
+        say(f"Importance is measured on a sample of {MOST_ROWS:,} rows.")
     falls = permutation_importance(model, table, repeats, seed) if importance else None
     report = (model, table, measure(model, table), falls)
     if as_json:
         write_text(STANDARD_STREAM, [evaluation_json(*report)])
     else:
         write_lines(STANDARD_STREAM, lambda cells, _: evaluation_lines(*report, cells))
-
-
-def check_one_pipe(source: str, data: Sequence[str]) -> None:
-    if [source, *data].count(STANDARD_STREAM) > 1:
-        raise UsageError("only one of MODEL and DATA can come from standard input")
-
-
-def labelled_rows(
-    model: "Model", data: Sequence[str], reading: "ReadOptions", weight: str | None
-) -> "Table":
-    """Read rows as the model sees them, and say on standard error what was odd about them."""
-    from treecli.data.labelled import read_labelled
-
-    table = read_labelled(
-        data, model.schema, reading, model.ensemble.used_columns().tolist(), weight
-    )
-    for note in table.notes:
-        click.echo(printable(note), err=True)
-    return table

@@ -17,8 +17,8 @@ from treecli.cli.prune import prune
 from treecli.cli.rules import rules
 from treecli.cli.show import show
 from treecli.cli.train import train
+from treecli.cli.writing import say
 from treecli.errors import TreecliError
-from treecli.render.literal import printable
 
 INTERRUPTED = 130
 CLOSED_PIPE = 141
@@ -71,7 +71,7 @@ def _exit_statuses() -> Iterator[None]:
 def _exit(status: int, message: str = "") -> NoReturn:
     process.discard_output()
     if message:
-        click.echo(f"Error: {printable(message)}", err=True)
+        say(f"Error: {message}")
     raise click.exceptions.Exit(status)
 
 
@@ -89,13 +89,8 @@ def treecli() -> None:
     """
 
 
-treecli.add_command(predict)
-treecli.add_command(train)
-treecli.add_command(prune)
-treecli.add_command(show)
-treecli.add_command(rules)
-treecli.add_command(evaluate)
-treecli.add_command(compare)
+for command in (train, compare, evaluate, predict, prune, rules, show):
+    treecli.add_command(command)
 
 
 def main() -> None:

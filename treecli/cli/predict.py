@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -13,11 +12,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from treecli.cli.reading import reading_options
+from treecli.cli.destinations import check_paths, folder_runs, is_folder, sizes_for_cluster
+from treecli.cli.reading import check_one_pipe, reading_options
 from treecli.cli.training_options import jobs_option, scheduler_option
+from treecli.cli.writing import say
 from treecli.cluster import connect_if_given
 from treecli.errors import TreecliError, UsageError
-from treecli.files import check_writable, is_stream, refuse_own_input
 
 if TYPE_CHECKING:
     from treecli.arrays import Floats, Longs
@@ -93,12 +93,11 @@ def predict(
     if not data and sys.stdin is not None and sys.stdin.isatty():
         raise UsageError("name a file to score, or pipe one in")
     data = data or ("-",)
-    if [model_path, *data].count("-") > 1:
-        raise UsageError("standard input can be read only once; name the model or the data")
-    folder = _is_folder(output, data)
-    runs = _folder_runs(output, data) if folder else {output: data}
-    _check_paths([model_path, *data], list(runs), rejects_path)
-    sizes = {} if scheduler is None else _sizes_for_cluster(runs)
+    check_one_pipe(model_path, *data)
+    folder = is_folder(output, data)
+    runs = folder_runs(output, data) if folder else {output: data}
+    check_paths([model_path, *data], list(runs), rejects_path)
+    sizes = {} if scheduler is None else sizes_for_cluster(runs)
 
     from treecli.data.output import Rejects, open_sink
     from treecli.model.scoring import ScoringOptions
@@ -127,7 +126,7 @@ def predict(
         for error in filter(None, stack.enter_context(closing(ends))):
             if len(runs) == 1:
                 raise error
-            _notify(str(error), "Error")
+            say(f"Error: {error}")
             failures.append(error)
     if failures:
         gravest = min(failures, key=lambda error: error.exit_status)
@@ -162,61 +161,8 @@ def _score_here(
             yield error
 
 
-def _sizes_for_cluster(runs: Mapping[str, Sequence[str]]) -> dict[str, int]:
-    from treecli.cluster.inputs import sizes_of
-
-    paths = [path for run in runs.values() for path in run]
-    sizes = dict(zip(paths, sizes_of(paths), strict=True))
-    if len(paths) > len(runs) or any(map(is_stream, runs)):
-        raise UsageError(
-            "on a cluster each input is scored into a file of its own: give -o FOLDER/, or drop "
-            "--scheduler"
-        )
-    return sizes
-
-
-def _notify(message: str, kind: str = "Notice") -> None:
-    from treecli.render.literal import printable
-
-    click.echo(f"{kind}: {printable(message)}", err=True)
-
-
-def _is_folder(output: str, data: Sequence[str]) -> bool:
-    path = Path(output)
-    if output == "-" or (path.exists() and not path.is_dir()):
-        return False
-    return output.endswith(os.sep) or path.is_dir() or (len(data) > 1 and not path.suffix)
-
-
-def _folder_runs(folder: str, data: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """Each input's output in the folder, which has the input's name."""
-    if "-" in data:
-        raise UsageError("standard input has no name to take in a folder; give -o a file name")
-    runs: dict[str, tuple[str, ...]] = {}
-    for path in data:
-        destination = str(Path(folder, Path(path).name))
-        if destination in runs:
-            raise UsageError(f"{runs[destination][0]} and {path} would both become {destination}")
-        runs[destination] = (path,)
-    return runs
-
-
-def _check_paths(inputs: Sequence[str], outputs: Sequence[str], rejects: str | None) -> None:
-    """Fail before the first row is written, if a path is going to fail."""
-    for path in inputs:
-        if path != "-":
-            Path(path).stat()
-    for output in outputs:
-        if output == "-" or Path(output).exists():
-            refuse_own_input(output, inputs)
-    if rejects is None:
-        return
-    refuse_own_input(rejects, inputs)
-    check_writable(rejects)
-    if rejects in outputs or (
-        not is_stream(rejects) and os.path.realpath(rejects) in map(os.path.realpath, outputs)
-    ):
-        raise UsageError("--rejects and -o name the same file")
+def _notify(message: str) -> None:
+    say(f"Notice: {message}")
 
 
 def _explaining(model: Model) -> Explain:

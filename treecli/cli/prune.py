@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from treecli.cli.reading import reading_options
-from treecli.cli.saving import print_json, print_report, saving_options
+from treecli.cli.reading import check_one_pipe, reading_options
+from treecli.cli.saving import model_output_option, print_json, print_report, saving_options
 from treecli.cli.training_options import LEARNING, choice
-from treecli.errors import UsageError
 from treecli.files import STANDARD_STREAM, is_stream
 from treecli.model.options import PruneMethod, PruneOptions
 
@@ -39,13 +38,7 @@ Examples:
 @click.option("--node", type=int, multiple=True, metavar="ID", help="Make it a leaf. Repeatable.")
 @click.option("--trees", type=int, metavar="N", help="Keep an ensemble's first N trees, or rounds.")
 @click.option("--table", is_flag=True, help="List and plot the sizes. Alone, it saves nothing.")
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(allow_dash=True),
-    metavar="MODEL",
-    help="Where to save.  [default: NAME.pruned.joblib, beside MODEL]",
-)
+@model_output_option("Where to save.  [default: NAME.pruned.joblib, beside MODEL]")
 @saving_options
 @reading_options
 def prune(
@@ -68,8 +61,7 @@ def prune(
 
     options = PruneOptions(**how)
     chosen_method(options, data is not None)
-    if source == data == STANDARD_STREAM:
-        raise UsageError("MODEL and DATA cannot both be standard input")
+    check_one_pipe(source, data)
     only_looks = table and output is None and options == PruneOptions(prune_cost=options.prune_cost)
 
     from treecli.model import prune as pruning

@@ -1,10 +1,19 @@
-"""The options that every command that reads CSV shares."""
+"""What the commands that read CSV share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from treecli.cli.writing import say
+from treecli.errors import UsageError
+from treecli.files import STANDARD_STREAM
+
+if TYPE_CHECKING:
+    from treecli.data.options import ReadOptions
+    from treecli.data.table import Table
+    from treecli.model.model import Model
 
 _DELIMITER_NAMES = {
     "tab": "\t",
@@ -79,3 +88,22 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     for flag, settings in reversed(_OPTIONS.items()):
         decorated = click.option(flag, **settings)(decorated)
     return decorated
+
+
+def check_one_pipe(*inputs: str | None) -> None:
+    if inputs.count(STANDARD_STREAM) > 1:
+        raise UsageError("standard input can be read only once; name a file for the other input")
+
+
+def labelled_rows(
+    model: "Model", data: Sequence[str], reading: "ReadOptions", weight: str | None
+) -> "Table":
+    """Read rows as the model sees them, and say on standard error what was odd about them."""
+    from treecli.data.labelled import read_labelled
+
+    table = read_labelled(
+        data, model.schema, reading, model.ensemble.used_columns().tolist(), weight
+    )
+    for note in table.notes:
+        say(note)
+    return table

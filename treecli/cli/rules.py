@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from treecli.cli.evaluate import check_one_pipe, labelled_rows
-from treecli.cli.reading import reading_options
-from treecli.cli.writing import choose_format, output_option, write_lines, write_text
+from treecli.cli.reading import check_one_pipe, labelled_rows, reading_options
+from treecli.cli.writing import choose_format, output_option, say, write_lines, write_text
 from treecli.errors import UsageError
 from treecli.files import STANDARD_STREAM, refuse_own_input
-from treecli.render.literal import printable
 
 if TYPE_CHECKING:
     from treecli.data.options import ReadOptions
@@ -122,7 +120,7 @@ def rules(
     if data is None and (save or weight or reading != type(reading)()):
         raise UsageError("--save, --weight and the reading options go with --simplify DATA")
     inputs = [source] if data is None else [source, data]
-    check_one_pipe(source, inputs[1:])
+    check_one_pipe(*inputs)
     refuse_own_input(output, inputs)
 
     from treecli.explain.outcomes import chosen_tree
@@ -140,7 +138,7 @@ def rules(
     if data is not None:
         model, more = _simplified(model, data, reading, weight)
     if save == output:
-        _say("The rules are not listed, since standard output holds the model.")
+        say("The rules are not listed, since standard output holds the model.")
     elif form in _LISTINGS:
         tree = chosen["tree"] and chosen_tree(model, chosen["tree"], "--tree").index
         every = model_rules(model, tree)
@@ -151,11 +149,7 @@ def rules(
     if save:
         kept = save_model(model, save, force=force)
         if save != STANDARD_STREAM:
-            _say(f"Saved the list to {save}" + (f"; the earlier model is {kept}." if kept else "."))
-
-
-def _say(text: str) -> None:
-    click.echo(printable(text), err=True)
+            say(f"Saved the list to {save}" + (f"; the earlier model is {kept}." if kept else "."))
 
 
 def _check_options(form: str, chosen: dict[str, Any]) -> None:
@@ -176,7 +170,7 @@ def _simplified(
     check_simplifiable(model)
     result = simplify(model, labelled_rows(model, [data], reading, weight))
     for note in result.model.notes:
-        _say(note)
+        say(note)
     return result.model, {"simplified": {x: y for x, y in vars(result).items() if x != "model"}}
 
 
@@ -187,9 +181,9 @@ def _list(
 
     first = every[0].outcomes
     if not listed:
-        _say(f"None of the {len(every):,} rules passes the filters.")
+        say(f"None of the {len(every):,} rules passes the filters.")
     elif is_rule_list(first.model) and listed != every:
-        _say("This is not the whole list in order; a rule applies only if no lower ID does.")
+        say("This is not the whole list in order; a rule applies only if no lower ID does.")
     if form == "text":
         from treecli.render.rules_text import rule_lines
 

@@ -18,6 +18,12 @@ _FLAGS = (
 )
 
 
+def model_output_option(text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "-o", "--output", type=click.Path(allow_dash=True), metavar="MODEL", help=text
+    )
+
+
 def saving_options(command: Callable[..., None]) -> Callable[..., None]:
     for flag in reversed(_FLAGS):
         command = flag(command)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from treecli.cli.reading import reading_options
-from treecli.cli.saving import print_json, print_report, saving_options
+from treecli.cli.reading import check_one_pipe, reading_options
+from treecli.cli.saving import model_output_option, print_json, print_report, saving_options
 from treecli.cli.training_options import jobs_option, scheduler_option, training_options
 from treecli.files import STANDARD_STREAM, is_stream
 
@@ -28,13 +28,9 @@ Examples:
 @click.command(epilog=_EXAMPLES)
 @click.argument("data", nargs=-1, required=True, type=click.Path(allow_dash=True))
 @training_options
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(allow_dash=True),
-    metavar="MODEL",
-    help="Where to save. A model already there is kept as NAME.previous.joblib.  "
-    "[default: the data file's name with .joblib, in this folder]",
+@model_output_option(
+    "Where to save. A model already there is kept as NAME.previous.joblib.  "
+    "[default: the data file's name with .joblib, in this folder]"
 )
 @jobs_option
 @scheduler_option
@@ -59,6 +55,7 @@ def train(
     from treecli.model.defaults import check, implied_task
 
     check(options)
+    check_one_pipe(*data)
     roles = replace(roles, task=implied_task(options, roles.task))
     output = output or f"{_stem(data)}.joblib"
 
@@ -82,7 +79,7 @@ def train(
             model = train_on(scheduler, data, None, reading, roles, options, jobs, progress)
     saved = report.Saved(output, save_model(model, output, force=force))
     if as_json:
-        print_json(report.model_record(model, saved), output)
+        print_json(report.training_record(model, saved), output)
     elif not quiet:
         print_report(lambda *look: report.training_lines(model, saved, *look), output)
 

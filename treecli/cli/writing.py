@@ -1,4 +1,4 @@
-"""Where `show` and `rules` put their output, and in which format."""
+"""Where commands put their text, and in which format."""
 
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -22,6 +22,11 @@ output_option = click.option(
     default=STANDARD_STREAM,
     help="Write to this file, not to standard output.",
 )
+
+
+def say(text: str) -> None:
+    """A line on standard error."""
+    click.echo(printable(text), err=True)
 
 
 def choose_format(named: str | None, output: str, suffixes: Mapping[str, str]) -> str:

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 from treecli.cluster import Scheduler, connect
 from treecli.cluster.inputs import check_seen, deal, sizes_of
 from treecli.data.options import ReadOptions, Roles
-from treecli.data.training import frame_training
 from treecli.engine.progress import Progress, unreported
 from treecli.errors import UsageError
 from treecli.model.defaults import is_binned, needing_exact_splits
 from treecli.model.fit import fit
 from treecli.model.model import Model
 from treecli.model.options import TrainOptions
-from treecli.model.reading import read_table
+from treecli.model.reading import frame_table, read_table
 from treecli.party import Party
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ def train_on(
             table = (
                 read_table(paths, reading, roles, options, jobs)
                 if paths
-                else frame_training(frame, reading, roles)
+                else frame_table(frame, reading, roles, options, jobs)
             )
             progress(0.0, "Training")
             return fit(table, options, jobs, progress, workers.spread)

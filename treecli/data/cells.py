@@ -5,8 +5,9 @@
 3. Otherwise a number is read by `read_number`, a date by `read_date`, and a category is the one
    with the same `key` or, in a `numeric` column, the same value.
 
-`read_cell` is the whole rule. The readers apply it to many cells at once, and tests hold them to
-it. This module uses the standard library alone.
+`read_cell` applies them to one cell. The readers do so for many at once, and tests hold them to it.
+Scoring also refuses a number that looks grouped where training saw no thousands mark. This module
+uses the standard library alone.
 """
 
 import math

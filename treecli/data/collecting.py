@@ -47,6 +47,7 @@ def read_raw(
     store: Callable[[int], Grid | Shelf],
     party: Party = ALONE,
     admit: Admit | None = None,
+    jobs: int | None = None,
 ) -> RawTable:
     named = (roles.target, roles.weight, *roles.ignore, *roles.feature, *roles.categorical)
     expected = [name for name in named if name is not None]
@@ -61,7 +62,7 @@ def read_raw(
                 if collector is None:
                     name, names = party.gather((source.name, layout.names))[0]
                     cast = cast_roles(name, names, roles)
-                    collector = _Collector(name, cast, reading, store(len(cast.read)), party)
+                    collector = _Collector(name, cast, reading, store(len(cast.read)), party, jobs)
                     collector.learn_from_sample(layout)
                 collector.add(source, layout, share, admit)
         if collector is None:
@@ -71,10 +72,16 @@ def read_raw(
 
 class _Collector:
     def __init__(
-        self, name: str, cast: Cast, reading: ReadOptions, store: Grid | Shelf, party: Party
+        self,
+        name: str,
+        cast: Cast,
+        reading: ReadOptions,
+        store: Grid | Shelf,
+        party: Party,
+        jobs: int | None,
     ) -> None:
         self.name, self.cast, self.reading = name, cast, reading
-        self.store, self.party = store, party
+        self.store, self.party, self.jobs = store, party, jobs
         self.origins: list[Origin] = []
         self.rows = 0
         self.notes: list[str] = []
@@ -120,7 +127,7 @@ class _Collector:
         blocks = read_blocks(source, layout, footer=self.reading.skip_footer)
         last: list[Block] = []
         repeats: list[str] = []
-        for block, rows, cells in in_order(partial(self._parse, current), blocks):
+        for block, rows, cells in in_order(partial(self._parse, current), blocks, self.jobs):
             repeats += map(block.place, np.flatnonzero(block.kinds == Kind.HEADER)[:1].tolist())
             if len(rows):
                 current.add(rows)
@@ -213,7 +220,7 @@ class _Collector:
             with current.source as source:
                 layout = find_layout(source, self.reading, expected)
                 blocks = read_blocks(source, layout, footer=self.reading.skip_footer)
-                with closing(in_order(partial(parse, current), blocks)) as results:
+                with closing(in_order(partial(parse, current), blocks, self.jobs)) as results:
                     for count, cells in results:
                         for column, until in late.items():
                             piece = cells[current.positions[column]]

@@ -172,7 +172,8 @@ def in_order(
     work: Callable[[Block], Result], blocks: Iterable[Block | None], jobs: int | None = None
 ) -> Generator[Result, None, None]:
     """`work` on each block, a few at a time. At a None, all results so far are handed over."""
-    threads = jobs or min(usable_cores(), _MOST_THREADS)
+    # One thread more fills the time that the others spend waiting for the GIL.
+    threads = jobs or min(usable_cores() + 1, _MOST_THREADS)
     # Having freed one large allocation, glibc keeps smaller ones for reuse. Otherwise each block's
     # buffers would be fetched from the system anew, which takes a third of the time.
     np.empty(31 << 20, np.uint8)
@@ -182,7 +183,7 @@ def in_order(
         for block in blocks:
             if block is not None:
                 started.append(pool.submit(work, block))
-            while len(started) > (0 if block is None else threads):
+            while len(started) > (0 if block is None else threads + 1):
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()

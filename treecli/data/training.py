@@ -25,17 +25,27 @@ from treecli.party import ALONE, Party
 
 
 def read_training(
-    sources: Sequence[str], reading: ReadOptions, roles: Roles, admit: Admit | None = None
+    sources: Sequence[str],
+    reading: ReadOptions,
+    roles: Roles,
+    admit: Admit | None = None,
+    jobs: int | None = None,
 ) -> Table:
     """The table in one or more files with the same columns; `-` is standard input."""
-    return Table(*_parts(read_raw(sources, reading, roles, Grid, admit=admit), reading, roles.task))
+    return Table(
+        *_parts(read_raw(sources, reading, roles, Grid, ALONE, admit, jobs), reading, roles.task)
+    )
 
 
 def read_stored(
-    sources: Sequence[str], reading: ReadOptions, roles: Roles, party: Party = ALONE
+    sources: Sequence[str],
+    reading: ReadOptions,
+    roles: Roles,
+    party: Party = ALONE,
+    jobs: int | None = None,
 ) -> StoredTable:
     """The same table for binning, of any size. Each member of a party reads its own sources."""
-    raw = read_raw(sources, reading, roles, Shelf, party)
+    raw = read_raw(sources, reading, roles, Shelf, party, jobs=jobs)
     schema, features, target, weights, notes = _parts(raw, reading, roles.task)
     del raw
     return_freed_memory()

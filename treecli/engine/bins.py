@@ -13,7 +13,7 @@ from treecli.engine.kernels.binning import bin_numbers, even_cuts, tally_sorted,
 from treecli.engine.sampling import BIN_EDGES, derive, hold_out
 from treecli.engine.thresholds import between
 from treecli.party import ALONE, Party
-from treecli.threads import in_threads
+from treecli.threads import ROWS_WORTH_THREADS, in_threads
 
 MOST_BINS = 255
 MOST_NAMED_CATEGORIES = MOST_BINS - 1
@@ -88,7 +88,7 @@ class Bins:
                 # The sample missed a value of a column that has few.
                 bins._fill_numbers(column, cells, cells, most, out)
 
-        jobs = jobs if rows >= 10_000 else 1
+        jobs = jobs if rows >= ROWS_WORTH_THREADS else 1
         parts = np.linspace(0, rows, jobs + 1).astype(int)
         for first in range(0, columns, at_once):
             chosen = range(first, min(first + at_once, columns))

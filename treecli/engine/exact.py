@@ -15,10 +15,7 @@ from treecli.engine.progress import Progress, unreported
 from treecli.engine.routing import stops
 from treecli.engine.thresholds import between
 from treecli.engine.tree import Tree
-from treecli.threads import in_threads
-
-# Below this many rows, a column is done before another thread could start on it.
-_ROWS_WORTH_THREADS = 10_000
+from treecli.threads import ROWS_WORTH_THREADS, in_threads
 
 
 class SortedColumns:
@@ -87,7 +84,7 @@ class SortedColumns:
         return entries
 
     def _column_jobs(self, jobs: int) -> int:
-        return jobs if self.features.shape[1] >= _ROWS_WORTH_THREADS else 1
+        return jobs if self.features.shape[1] >= ROWS_WORTH_THREADS else 1
 
     def _thresholds(self, columns: Ints, low: Ints, high: Ints) -> Floats:
         cells = self.features

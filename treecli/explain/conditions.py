@@ -47,9 +47,6 @@ class Condition(NamedTuple):
         states = sure & other_sure, possible & other_possible
         return _new(Condition, (column, low, high, *states, met_missing or other_met))
 
-    def without(self, states: int) -> "Condition":
-        return self._replace(sure=self.sure & ~states, possible=self.possible & ~states)
-
 
 # The merged conditions from the root to a node, by column, in the order first asked.
 Path = dict[int, Condition]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from treecli.data.labels import class_code
 from treecli.data.wording import counted
 from treecli.engine.rule_list import matching_leaf
 from treecli.errors import UsageError
@@ -80,18 +81,6 @@ def model_rules(model: Model, tree: int | None = None) -> list[Rule]:
     return [rule for index in range(trees) for rule in leaf_rules(model, index)]
 
 
-def class_code(model: Model, label: str) -> int:
-    """The class that a user means, whatever its letter case where that is unambiguous."""
-    classes = model.schema.classes
-    if label.strip() in classes:
-        return classes.index(label.strip())
-    alike = [name for name in classes if name.casefold() == label.strip().casefold()]
-    if len(alike) == 1:
-        return classes.index(alike[0])
-    shown = ", ".join(classes[:30]) + ", ..." * (len(classes) > 30)
-    raise UsageError(f"--class {label}: no such class; choose from {shown}")
-
-
 _ORDERS: dict[str, Callable[[Rule], tuple[float, ...]]] = {
     "id": lambda rule: (rule.id,),
     "support": lambda rule: (-rule.rows,),
@@ -115,7 +104,7 @@ def select(
         option = "--class" if labels else f"--sort {order}"
         raise UsageError(f"{option} needs rules that predict classes, and these give numbers")
     if labels:
-        codes = {class_code(outcomes.model, label) for label in labels}
+        codes = {class_code(outcomes.model.schema, label, "--class") for label in labels}
         rules = [rule for rule in rules if rule.label in codes]
     if min_support:
         rules = [x for x in rules if (x.support if min_support < 1 else x.rows) >= min_support]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from treecli.data.schema import Schema
 from treecli.data.wording import counted
 from treecli.engine.tree import Tree
 from treecli.explain.outcomes import Outcomes, is_rule_list, is_single_tree, percent
@@ -50,6 +51,10 @@ def score_name(model: Model) -> str:
     if model.options.weight is None and model.class_weights is None:
         return "Accuracy" if model.schema.classes else "R²"
     return "Weighted accuracy" if model.schema.classes else "Weighted R²"
+
+
+def score_figure(schema: Schema, score: float) -> str:
+    return percent(score, 1) if schema.classes else f"{round(score, 3) + 0.0:.3f}"
 
 
 def score_text(model: Model) -> str | None:

@@ -45,7 +45,7 @@ def shorter_listing(column: Column, states: int) -> tuple[bool, int]:
     """Whether to list the categories that fail rather than those that pass, and that list."""
     known = all_categories(column)
     passing, failing = states & known, ~states & (known | UNSEEN)
-    if failing and failing.bit_count() < passing.bit_count():
+    if failing & known and failing.bit_count() < passing.bit_count():
         return True, failing
     return False, passing
 

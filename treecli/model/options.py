@@ -1,4 +1,4 @@
-"""The options of training, named as on the command line. Imports no numpy."""
+"""The options of training and pruning, named as on the command line. Imports no numpy."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -52,7 +52,7 @@ class TrainOptions:
 
 @dataclass(frozen=True)
 class PruneOptions:
-    """How to make a trained tree smaller."""
+    """How to make a trained model smaller."""
 
     method: PruneMethod | None = None
     max_leaves: int | None = None

@@ -1,12 +1,11 @@
-"""Make a trained tree smaller. A stored score is kept only where it still describes the tree."""
+"""Make a trained model smaller. A stored score is kept only where it still describes the model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from treecli.data.table import Table
-from treecli.engine.adaboost import voting
 from treecli.engine.cost_complexity import UNPRUNED, Path
 from treecli.engine.ensemble import Ensemble
 from treecli.engine.held_out import (
@@ -20,18 +19,18 @@ from treecli.engine.held_out import (
 from treecli.engine.pessimistic import prune_and_raise, prune_pessimistically
 from treecli.engine.routing import route, row_batches
 from treecli.engine.sampling import folds_of
-from treecli.engine.sum_pruning import drop_weakest_splits, with_trees
 from treecli.engine.tree import Tree
 from treecli.errors import TreecliError, UsageError
-from treecli.model.ensemble_defaults import LEARNERS_OF
 from treecli.model.finishing import Finish
 from treecli.model.model import Model
 from treecli.model.options import PruneOptions
 from treecli.model.problem import layout_of, rules_of
 from treecli.model.prune_defaults import chosen_method
+from treecli.model.pruned import Pruned
 from treecli.model.pruning_table import measured_table, row_with, unmeasured_table
 from treecli.model.results import PruningTable, Score
-from treecli.model.scores import score_at, score_of
+from treecli.model.scores import score_at
+from treecli.model.shortening import first_rounds, smaller_sum
 from treecli.model.weighting import targets_of
 
 # DATA is dealt into groups, as if they were folds, to measure how its rows scatter.
@@ -41,20 +40,6 @@ _ONLY_SHRINKS = (
     "The model holds no larger tree than its own. For one, train again with --select best, "
     "--max-leaves or --prune none."
 )
-
-
-@dataclass(frozen=True)
-class Pruned:
-    """The smaller model, and the scores that compare it with the old one.
-
-    `table` is the one that the size was chosen from.
-    """
-
-    model: Model
-    before: Score | None
-    after: Score | None
-    table: PruningTable | None
-    notes: tuple[str, ...] = ()
 
 
 def require_single_tree(model: Model) -> None:
@@ -77,9 +62,9 @@ def _check_single_tree(model: Model, options: PruneOptions) -> None:
 def prune(model: Model, options: PruneOptions, data: Table | None = None) -> Pruned:
     method = chosen_method(options, data is not None)
     if model.options.model == "sum" and (options.trees or options.max_leaves):
-        return _smaller_sum(model, options, data)
+        return smaller_sum(model, options, data)
     if options.trees:
-        return _first_rounds(model, options.trees)
+        return first_rounds(model, options.trees)
     _check_single_tree(model, options)
     pruner = _Pruner(model, options, data)
     if options.node:
@@ -93,50 +78,6 @@ def sizes_of(model: Model, options: PruneOptions, data: Table | None = None) -> 
     """The model as it is, with the table that `prune` would choose a size from."""
     _check_single_tree(model, options)
     return _Pruner(model, options, data).unpruned() if data is None else prune(model, options, data)
-
-
-def _smaller_sum(model: Model, options: PruneOptions, data: Table | None) -> Pruned:
-    old = model.ensemble
-    if options.max_leaves:
-        ensemble = drop_weakest_splits(old, options.max_leaves)
-    else:
-        ensemble = with_trees(old, list(old.trees[: options.trees]))
-    before, after = model.score, None
-    if data:
-        targets = targets_of(data, model.class_weights)
-        before, after = (
-            score_of(x.outputs(data.features), targets, model.costs, "the given rows")
-            for x in (old, ensemble)
-        )
-    splits = sum(tree.leaves - 1 for tree in ensemble.trees)
-    if splits == sum(tree.leaves - 1 for tree in old.trees):
-        return Pruned(model, before, before, None, ("Nothing was pruned.",))
-    smaller = replace(model.options, max_splits=splits, select=None)
-    note = f"The other splits keep their values. Training with --max-splits {splits} refits them."
-    model = replace(model, ensemble=ensemble, options=smaller, score=None, notes=())
-    return Pruned(model, before, after, None, (note,))
-
-
-def _first_rounds(model: Model, rounds: int) -> Pruned:
-    old, curve = model.ensemble, model.curve
-    if model.options.model not in LEARNERS_OF["trees"]:
-        raise UsageError("--trees shortens a forest or a boosted model, and this is neither")
-    if rounds >= old.rounds:
-        return Pruned(model, model.score, model.score, None, ("Nothing was pruned.",))
-    count = rounds * len(old.trees) // old.rounds
-    trees, score = old.trees[:count], None
-    if model.options.model == "boost":
-        ensemble = replace(old, trees=trees, first_output=old.first_output[:count])
-    else:
-        ensemble = (
-            voting(trees) if model.options.model == "adaboost" else Ensemble.averaging(*trees)
-        )
-    if curve and model.score and (place := row_with(curve.rounds, rounds)) is not None:
-        figures = float(curve.score[place]), float(curve.score_error[place])
-        score = Score(*figures, model.score.baseline, curve.method)
-    options = replace(model.options, trees=rounds)
-    shorter = replace(model, ensemble=ensemble, options=options, score=score, notes=())
-    return Pruned(shorter, model.score, score, None)
 
 
 class _Pruner:

@@ -1,11 +1,12 @@
-"""Read training files in the form that the options need."""
+"""Read training rows in the form that the options need."""
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from treecli.data.options import ReadOptions, Roles
-from treecli.data.table import AnyTable
-from treecli.data.training import read_stored, read_training
+from treecli.data.table import AnyTable, Table
+from treecli.data.training import frame_training, read_stored, read_training
 from treecli.model.defaults import is_binned
 from treecli.model.options import TrainOptions
 from treecli.model.room import check_room
@@ -23,7 +24,17 @@ def read_table(
 ) -> AnyTable:
     """The table for `fit`. Only binned training can share it among a party."""
     if is_binned(options):
-        return read_stored(paths, reading, roles, party)
+        return read_stored(paths, reading, roles, party, jobs)
     assert party.size == 1
     admit = partial(check_room, options, jobs or usable_cores())
-    return read_training(paths, reading, roles, admit)
+    return read_training(paths, reading, roles, admit, jobs)
+
+
+def frame_table(
+    frame: Any, reading: ReadOptions, roles: Roles, options: TrainOptions, jobs: int | None
+) -> Table:
+    """`read_table` for a pandas DataFrame."""
+    table = frame_training(frame, reading, roles)
+    if not is_binned(options):
+        check_room(options, jobs or usable_cores(), table.rows, len(table.features))
+    return table

@@ -15,10 +15,7 @@ from treecli.model.model import Model
 from treecli.model.problem import Problem, rules_of
 from treecli.model.scores import held_out_loss, score_of
 from treecli.model.sum_defaults import MOST_SPLITS_SEARCHED
-from treecli.threads import in_threads
-
-# Below this many rows a fit is mostly Python, and threads only wait for each other.
-_ROWS_WORTH_THREADS = 10_000
+from treecli.threads import ROWS_WORTH_THREADS, in_threads
 
 
 def fit_sum(problem: Problem, progress: Progress) -> Model:
@@ -73,7 +70,7 @@ def _cross_validate(problem: Problem, most: int, steps: list[Progress]) -> tuple
         return stages, [held_out_loss(stages.outputs(size), unseen, False) for size in sizes]
 
     grown = in_threads(
-        grow_fold, range(len(steps)), problem.jobs if rows >= _ROWS_WORTH_THREADS else 1
+        grow_fold, range(len(steps)), problem.jobs if rows >= ROWS_WORTH_THREADS else 1
     )
     if options.select:
         weights = np.bincount(folds, targets.weights).astype(float)

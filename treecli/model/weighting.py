@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from treecli.arrays import Floats
-from treecli.data.cells import number_text, read_number
+from treecli.data.labels import class_code
 from treecli.data.schema import Schema
 from treecli.data.table import AnyTable
 from treecli.engine.inputs import Targets, span_of
@@ -14,19 +14,6 @@ from treecli.model.options import TrainOptions
 
 # Standard errors square the squares of targets and weights, which must stay inside float64.
 LARGEST_NUMBER = 1e50
-
-
-def class_code(schema: Schema, label: str, option: str) -> int:
-    for spelling in (str, str.casefold):
-        labels = [spelling(name) for name in schema.classes]
-        if labels.count(spelling(label.strip())) == 1:
-            return labels.index(spelling(label.strip()))
-    if schema.target.numeric and (number := read_number(label.strip(), ".")) is not None:
-        label = number_text(number)
-        if label in schema.classes:
-            return schema.classes.index(label)
-    known = ", ".join(schema.classes[:20])
-    raise UsageError(f"{option}: {schema.target.name} has no class '{label}'; it has {known}")
 
 
 def class_weights(table: AnyTable, options: TrainOptions) -> Floats | None:

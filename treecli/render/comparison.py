@@ -6,6 +6,7 @@ from typing import Any
 
 from treecli.data.wording import counted
 from treecli.explain.outcomes import number_format, percent
+from treecli.explain.summary import score_figure
 from treecli.model.compare.bias_variance import REFITS
 from treecli.model.compare.comparison import Comparison
 from treecli.model.compare.entries import value_text
@@ -47,10 +48,6 @@ def _cost_name(found: Comparison) -> str:
     return "weighted error" if found.folds.costs is None else "cost"
 
 
-def _score_text(found: Comparison, score: float) -> str:
-    return percent(score, 1) if found.schema.classes else f"{round(score, 3) + 0.0:.3f}"
-
-
 def _size_text(size: Size) -> str:
     count = round(size.count)
     return counted(count, _SINGULAR.get(size.unit, size.unit.removesuffix("s")), size.unit)
@@ -70,9 +67,9 @@ def _table(found: Comparison) -> Iterator[Line]:
         rows.append(
             [
                 standing.entry.name,
-                f"{_score_text(found, value)} ± {spread}",
+                f"{score_figure(found.schema, value)} ± {spread}",
                 *([f"{cost.value:.3f} ± {cost.standard_error:.3f}"] if cost else []),
-                _score_text(found, standing.training_score),
+                score_figure(found.schema, standing.training_score),
                 _size_text(standing.size),
                 _seconds_text(standing.fit_seconds),
                 _seconds_text(standing.scoring_seconds),

@@ -6,7 +6,7 @@ from math import isnan
 import numpy as np
 
 from treecli.data.wording import count_text, counted
-from treecli.explain.conditions import Branches, Step, alternative_sides
+from treecli.explain.conditions import MISSING, Branches, Step, alternative_sides
 from treecli.explain.outcomes import Outcomes, percent
 from treecli.explain.summary import footnotes
 from treecli.explain.wording import Wording
@@ -120,7 +120,7 @@ def _competitors(
     for test in tests.at(node):
         sides, column = alternative_sides(wording.columns, tests, test), tests.splits.column[test]
         text = wording.alone(sides[0])
-        if isnan(tests.splits.threshold[test]) and not all(side.sure for side in sides[:2]):
+        if isnan(tests.splits.threshold[test]) and any(side.sure == MISSING for side in sides[:2]):
             text = f"{wording.columns[column].name} is missing"
         elif len(sides) > 2:
             text = f"{wording.columns[column].name}, into {len(sides)} branches"

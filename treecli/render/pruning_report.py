@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from treecli.explain.outcomes import percent
-from treecli.explain.summary import score_name
+from treecli.explain.summary import score_figure, score_name
 from treecli.model.model import Model
-from treecli.model.prune import Pruned
+from treecli.model.pruned import Pruned
 from treecli.model.results import PruningTable, Score
 from treecli.render.plot import styled_plot
-from treecli.render.report import Saved, gist, model_record, saved_lines, sizes
+from treecli.render.report import Saved, gist, saved_lines, sizes, training_record
 from treecli.render.terminal import Line, paragraph, text_table
 
 _MOST_ROWS_ON_A_TERMINAL = 30
@@ -51,12 +50,8 @@ def _score_name(model: Model) -> str:
     return score_name(model).replace("Weighted", "weighted").replace("Accuracy", "accuracy")
 
 
-def _score_text(model: Model, score: float) -> str:
-    return percent(score, 1) if model.schema.classes else f"{score:.3f}"
-
-
 def _score_cell(model: Model, score: Score | None) -> str:
-    return _score_text(model, score.value) if score else "not measured"
+    return score_figure(model.schema, score.value) if score else "not measured"
 
 
 def alpha_text(alpha: float, above: float) -> str:
@@ -80,7 +75,7 @@ def _table_lines(model: Model, table: PruningTable, cells: int | None) -> Iterat
         above = table.alpha[row - 1] if row else inf
         figures = [f"{table.leaves[row]:,}", alpha_text(table.alpha[row], above)]
         if measured:
-            score = "" if isnan(table.score[row]) else _score_text(model, table.score[row])
+            score = "" if isnan(table.score[row]) else score_figure(model.schema, table.score[row])
             figures += [f"{table.loss[row]:.4g}", f"{table.loss_error[row]:.2g}", score]
         marks = ["chosen"] * (row == table.chosen) + ["best"] * (row == best)
         rows.append([*figures, "◀ " + ", ".join(marks) if marks else ""])
@@ -115,7 +110,7 @@ def pruning_record(old: Model, pruned: Pruned, saved: Saved | None) -> dict[str,
         return {**sizes(model), **figures}
 
     return {
-        **model_record(pruned.model, saved),
+        **training_record(pruned.model, saved),
         "notes": list(pruned.notes),
         "before": side(old, pruned.before),
         "after": side(pruned.model, pruned.after),

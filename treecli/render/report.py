@@ -115,7 +115,7 @@ def sizes(model: Model) -> dict[str, int]:
     return {"trees": len(trees), "leaves": leaves, "depth": depth}
 
 
-def model_record(model: Model, saved: Saved | None) -> dict[str, Any]:
+def training_record(model: Model, saved: Saved | None) -> dict[str, Any]:
     schema = model.schema
     kinds = {column.name: column.kind for column in schema.features}
     return {

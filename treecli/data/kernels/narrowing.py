@@ -37,9 +37,8 @@ def fits(cells: p_const_double, count: Py_ssize_t, scale: double, out: p_int) ->
             # A missing cell leaves a gap of NaN, which is never the larger.
             gaps[i] = max(gaps[i], fabs(whole / scale - cells[first + i]))
     for i in range(64):
-        if gaps[i]:
-            return False
-    return True
+        gaps[0] = max(gaps[0], gaps[i])
+    return gaps[0] == 0
 
 
 def narrow(

@@ -81,6 +81,7 @@ class HistogramSearch(Search):
 
     def load(self, targets: object, kept: object, seed: int) -> None:
         """Grow the next tree on the `kept` rows, or on all. The others ride along."""
+        # Kept for as long as `cases` points into them.
         self.loaded, self.gradients = targets, targets.are_terms
         self.origin = self.tallier.load(targets, seed)
         self.cases.target = cython.cast(p_double, address(targets.values, np.float64))

@@ -130,4 +130,7 @@ def _takers(models: Sequence[str], name: str, values: Sequence[Any]) -> list[str
 
 def _require_extra(needing: Sequence[str]) -> None:
     if needing and find_spec("sklearn") is None:
-        raise UsageError(f"{needing[0]} needs scikit-learn: pip install 'treecli[compare]'")
+        raise UsageError(
+            f"{needing[0]} needs scikit-learn, the extra treecli[compare]: in a checkout, run "
+            'pip install ".[compare]"'
+        )

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from treecli.arrays import Flags, Ints, Longs
+from treecli.data.cells import DAY
 from treecli.data.schema import Column
 from treecli.engine.tree import NO_COLUMN, SPREAD, Alternatives, Splits, Tree
 from treecli.model.storage.batches import map_batches
 from treecli.model.storage.refusal import require
 
-_DAY = 86_400
-_FIRST_DATE = (date.min - date(1970, 1, 1)).days * _DAY
-_LAST_DATE = (date.max - date(1970, 1, 1)).days * _DAY + _DAY
+_FIRST_DATE = (date.min - date(1970, 1, 1)).days * DAY
+_LAST_DATE = (date.max - date(1970, 1, 1)).days * DAY + DAY
 _MOST_ROWS = 2.0**53
 _HUGE = 1e298
 _LISTS = ("category_code", "category_branch")

@@ -1,0 +1,59 @@
+"""Which inputs `predict` scores into which output. A *run* is an output and its inputs."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from treecli.errors import UsageError
+from treecli.files import check_writable, is_stream, refuse_own_input
+
+
+def is_folder(output: str, data: Sequence[str]) -> bool:
+    path = Path(output)
+    if output == "-" or (path.exists() and not path.is_dir()):
+        return False
+    return output.endswith(os.sep) or path.is_dir() or (len(data) > 1 and not path.suffix)
+
+
+def folder_runs(folder: str, data: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Each input's output in the folder, which has the input's name."""
+    if "-" in data:
+        raise UsageError("standard input has no name to take in a folder; give -o a file name")
+    runs: dict[str, tuple[str, ...]] = {}
+    for path in data:
+        destination = str(Path(folder, Path(path).name))
+        if destination in runs:
+            raise UsageError(f"{runs[destination][0]} and {path} would both become {destination}")
+        runs[destination] = (path,)
+    return runs
+
+
+def check_paths(inputs: Sequence[str], outputs: Sequence[str], rejects: str | None) -> None:
+    """Fail before the first row is written, if a path is going to fail."""
+    for path in inputs:
+        if path != "-":
+            Path(path).stat()
+    for output in outputs:
+        if output == "-" or Path(output).exists():
+            refuse_own_input(output, inputs)
+    if rejects is None:
+        return
+    refuse_own_input(rejects, inputs)
+    check_writable(rejects)
+    if rejects in outputs or (
+        not is_stream(rejects) and os.path.realpath(rejects) in map(os.path.realpath, outputs)
+    ):
+        raise UsageError("--rejects and -o name the same file")
+
+
+def sizes_for_cluster(runs: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    from treecli.cluster.inputs import sizes_of
+
+    paths = [path for run in runs.values() for path in run]
+    sizes = dict(zip(paths, sizes_of(paths), strict=True))
+    if len(paths) > len(runs) or any(map(is_stream, runs)):
+        raise UsageError(
+            "on a cluster each input is scored into a file of its own: give -o FOLDER/, or drop "
+            "--scheduler"
+        )
+    return sizes
