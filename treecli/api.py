@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from treecli.arrays import Floats
+from treecli.arrays import Floats, Longs
 from treecli.cluster import Scheduler
 from treecli.cluster.training import train_on
 from treecli.data.frames import encode_frame
@@ -55,12 +55,9 @@ class Model:
         """A label or number for each row. Labels may be text, numbers or truth values."""
         import pandas as pd
 
-        outputs = self._outputs(frame)
-        if not self.classes:
-            return pd.Series(outputs[:, 0], frame.index, name="prediction")
-        return pd.Series(
-            self._labels()[self.details.decide(outputs)], frame.index, name="prediction"
-        )
+        outputs, places = self._outputs(frame)
+        found = self._labels()[self.details.decide(outputs)] if self.classes else outputs[:, 0]
+        return pd.Series(found[places], frame.index, name="prediction")
 
     def predict_proba(self, frame: "DataFrame") -> "DataFrame":
         """Each class's probability for each row."""
@@ -68,7 +65,8 @@ class Model:
 
         if not self.classes:
             raise UsageError("a regression model has no classes, so no probabilities")
-        return pd.DataFrame(self._outputs(frame), frame.index, self._labels())
+        outputs, places = self._outputs(frame)
+        return pd.DataFrame(outputs[places], frame.index, self._labels(), copy=False)
 
     def prune(self, data: "Data | None" = None, **options: Any) -> "Model":
         """A smaller model. The options are those of `treecli prune`, with `_` for `-`."""
@@ -98,11 +96,11 @@ class Model:
             return labels.str.lower() == "true"
         return pd.to_numeric(labels) if self.details.schema.target.numeric else labels
 
-    def _outputs(self, frame: "DataFrame") -> Floats:
+    def _outputs(self, frame: "DataFrame") -> tuple[Floats, Longs | slice]:
         _require_frame(frame)
         schema, used = self.details.schema, self.details.ensemble.used_columns().tolist()
         features = encode_frame(frame, schema, used)
-        return self.details.ensemble.outputs(features, usable_cores())
+        return self.details.ensemble.shared_outputs(features, usable_cores())
 
 
 def train(

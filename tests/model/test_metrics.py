@@ -63,3 +63,16 @@ def test_the_mean_cost_follows_the_matrix():
     truth, predicted = np.array([0, 0, 1, 1]), np.array([0, 1, 0, 0])
     costs = np.array([[0, 1.0], [5, 0]])
     assert class_metrics(truth, predicted, np.full((4, 2), 0.5), None, costs).cost == 11 / 4
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_measuring_a_tree_leaf_by_leaf_equals_measuring_it_row_by_row(weighted):
+    model = random_model(1)
+    assert model.ensemble.is_lookup
+    rows = labelled_rows(model, 1, 500, noise=0.3)
+    weights = np.random.default_rng(0).uniform(0.1, 3, 500) if weighted else None
+    ours = measure(model, Table(model.schema, rows.features, rows.target, weights))
+    outputs = model.ensemble.outputs(rows.features)
+    slow = class_metrics(rows.target.astype(int), model.decide(outputs), outputs, weights)
+    assert ours.confusion == pytest.approx(slow.confusion)
+    assert (ours.auc, ours.log_loss) == pytest.approx((slow.auc, slow.log_loss))

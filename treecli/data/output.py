@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from io import BufferedIOBase
+from itertools import islice
 from typing import BinaryIO
 
 import numpy as np
@@ -13,7 +14,7 @@ import pandas as pd
 
 from treecli.arrays import Floats, Longs
 from treecli.data.cells import key
-from treecli.data.kernels.joining import end_to_end
+from treecli.data.kernels.joining import end_to_end, join_each
 from treecli.data.kernels.records import splice
 from treecli.data.names import Header, free_names
 from treecli.data.records import END, START, STOP, Block, Kind, Layout
@@ -64,10 +65,14 @@ def sink_into(file: BinaryIO, path: str, encoding: str | None) -> Iterator[Sink]
 
 @dataclass(frozen=True)
 class NewCells:
-    """New columns as CSV text: row r has `texts[i]` for each i in `index[r]`."""
+    """New columns as CSV text: row r has `texts[i]` for each i in `index[r]`.
+
+    Each text holds `span` cells.
+    """
 
     texts: list[str]
     index: Longs
+    span: int = 1
 
 
 @dataclass(frozen=True)
@@ -83,19 +88,27 @@ class Composer:
     def words(self, texts: Sequence[str], index: Longs) -> NewCells:
         return NewCells([csv_cell(text, self.delimiter) for text in texts], index[:, None])
 
-    def numbers(self, numbers: Floats) -> NewCells:
-        """Cells for (rows, columns) numbers, with every digit."""
+    def numbers(self, numbers: Floats, places: Longs | slice) -> NewCells:
+        """Cells for the (rows, columns) `numbers[places]`, with every digit."""
         codes, distinct = pd.factorize(numbers.ravel() + 0.0)
         texts = list(map(repr, distinct.tolist()))
         if self.decimal != ".":
             texts = [text.replace(".", self.decimal) for text in texts]
         if self.delimiter in ".+-":
             texts = [f'"{text}"' for text in texts]
-        return NewCells(texts, codes.reshape(numbers.shape))
+        span = numbers.shape[1]
+        if isinstance(places, slice):
+            return NewCells(texts, codes.reshape(numbers.shape)[places])
+        ends = span * np.arange(1, len(numbers) + 1)
+        return NewCells(join_each(self.delimiter, texts, codes, ends), places[:, None], span)
 
     def compose(self, block: Block, new: Sequence[NewCells]) -> bytes:
         """The block's records with their new cells. A repeated header gets the new names."""
-        texts = [csv_cell(name, self.delimiter) for name in self.new_names]
+        names = (csv_cell(name, self.delimiter) for name in self.new_names)
+        spans = [cells.span for cells in new for _ in range(cells.index.shape[1])]
+        texts = [
+            self.delimiter.join(islice(names, span)) for span in spans or [len(self.new_names)]
+        ]
         added = np.tile(np.arange(len(texts)), (len(block), 1))
         is_row = block.kinds != Kind.HEADER
         rows = slice(None) if is_row.all() else is_row

@@ -6,12 +6,14 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from treecli.arrays import Floats, Ints
+from treecli.arrays import Floats, Ints, Longs
 from treecli.engine.rule_list import first_values
 from treecli.engine.tree import Tree
 
 Link = Literal["identity", "logistic", "softmax", "first"]
 _BLOCK_ROWS = 1 << 15
+_MOST_LOOKUP_NODES = 1 << 16
+_MOST_LOOKUP_CELLS = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +77,26 @@ class Ensemble:
         if self.link == "first":
             return first_values(self.trees, features)
         return apply_link(self.link, self.sums(features))
+
+    @cached_property
+    def is_lookup(self) -> bool:
+        """Whether a row's outputs are one leaf's, and leaves are few enough to be shared."""
+        tree = self.trees[0]
+        is_alone = len(self.trees) == 1 and self.link == "identity"
+        is_small = tree.size <= _MOST_LOOKUP_NODES and tree.value.size <= _MOST_LOOKUP_CELLS
+        return is_alone and is_small and not tree.spreads
+
+    def shared_outputs(self, features: Floats, jobs: int = 1) -> tuple[Floats, Longs | slice]:
+        """Outputs, and each row's place among them. In a lookup, a leaf's rows have one place."""
+        if not self.is_lookup:
+            return self.outputs(features, jobs), slice(None)
+        from treecli.engine.routing import stops
+
+        tree = self.trees[0]
+        leaves = stops(tree, features)
+        reached = np.zeros(tree.size, np.bool_)
+        reached[leaves] = True
+        return (self.base + tree.value[reached]) / self.divisor, (np.cumsum(reached) - 1)[leaves]
 
 
 def apply_link(link: Link, sums: Floats) -> Floats:

@@ -85,10 +85,5 @@ def decisions(tree: Tree, features: Floats, rows: Longs, nodes: Ints) -> tuple[I
 
 def add_values(tree: Tree, features: Floats, sums: Floats) -> None:
     """Add the tree's output for each row to `sums` (rows, outputs)."""
-    if not tree.spreads:
-        add_leaf_values(_router(tree), tree.value, features, sums)
-        return
-    for batch in row_batches(tree, len(sums)):
-        routes = route(tree, features[:, batch])
-        firsts = np.flatnonzero(np.diff(routes.row, prepend=-1))
-        sums[batch] += np.add.reduceat(tree.value[routes.leaf] * routes.share[:, None], firsts)
+    shares = tree.branch_share if tree.spreads else np.empty(0)
+    add_leaf_values(_router(tree), tree.value, shares, features, sums)

@@ -7,6 +7,7 @@ import numpy as np
 from treecli.arrays import Floats, Longs
 from treecli.data.table import Table
 from treecli.model.model import Model
+from treecli.threads import in_threads, usable_cores
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +69,19 @@ def _ratio(above: Floats, below: Floats) -> Floats:
 
 def measure(model: Model, table: Table) -> ClassMetrics | NumberMetrics:
     """Classes that training never saw count as one more, after the model's own."""
-    outputs = model.ensemble.outputs(table.features)
+    outputs, places = model.ensemble.shared_outputs(table.features, usable_cores())
+    weights, known = table.weights, outputs.shape[1]
     if not model.schema.classes:
-        return number_metrics(table.target, outputs[:, 0], table.weights)
-    truth = np.where(table.target < 0, outputs.shape[1], table.target).astype(np.int64)
-    return class_metrics(truth, model.decide(outputs), outputs, table.weights, model.costs)
+        return number_metrics(table.target, outputs[places, 0], weights)
+    truth = np.where(table.target < 0, known, table.target).astype(np.int64)
+    if not isinstance(places, slice):
+        # A leaf's rows of one class count as one heavy row.
+        totals = np.bincount(places * (known + 1) + truth, weights).astype(float)
+        places, truth = np.divmod(np.flatnonzero(totals), known + 1)
+        weights = totals[totals > 0]
+    return class_metrics(
+        truth, model.decide(outputs)[places], outputs[places], weights, model.costs
+    )
 
 
 def number_metrics(truth: Floats, predicted: Floats, weights: Floats | None) -> NumberMetrics:
@@ -103,7 +112,9 @@ def class_metrics(
     log_loss = -np.average(np.log(given.clip(tiny, 1 - tiny)), weights=weights)
     present = np.flatnonzero(confusion.sum(axis=1)[:known])
     ranked = present[-1:] if classes == 2 else present
-    areas = [_auc(truth == code, probabilities[:, code], weights) for code in ranked]
+    areas = in_threads(
+        lambda code: _auc(truth == code, probabilities[:, code], weights), ranked, usable_cores()
+    )
     cost = None
     if costs is not None and classes == known:
         cost = float((confusion * costs).sum() / confusion.sum())

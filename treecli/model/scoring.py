@@ -120,8 +120,12 @@ class Scorer:
         composer = output.begin(layout, reading.decimal or schema.spelling.decimal)
         if rejects:
             rejects.begin(layout)
+        outputs = max(len(schema.classes), 1)
+        if self._model.ensemble.is_lookup:
+            # Only the text of the probabilities grows with both rows and classes.
+            outputs = 1 + self._options.proba * outputs // 4
         # Unused features take up addresses, and hardly any memory.
-        cells = len(self._used) + len(schema.features) // 32 + 4 * max(len(schema.classes), 1)
+        cells = len(self._used) + len(schema.features) // 32 + 4 * outputs
         most = _MOST_CELLS // cells
         blocks = read_blocks(
             source, layout, footer=reading.skip_footer, keep_blank=True, most_records=max(most, 512)
@@ -164,15 +168,15 @@ class Scorer:
 
     def _new_cells(self, features: Floats, composer: Composer) -> list[NewCells]:
         target = self._model.schema.target
-        outputs = self._model.ensemble.outputs(features)
+        outputs, places = self._model.ensemble.shared_outputs(features)
         if not target.categories:
-            new = [composer.numbers(outputs)]
+            new = [composer.numbers(outputs, places)]
         else:
             mark = composer.decimal if target.numeric else "."
             labels = [label.replace(".", mark) for label in target.categories]
-            new = [composer.words(labels, self._model.decide(outputs))]
+            new = [composer.words(labels, self._model.decide(outputs)[places])]
         if self._options.proba:
-            new.append(composer.numbers(outputs))
+            new.append(composer.numbers(outputs, places))
         if self._explain:
             index, rules, reasons = self._explain(features)
             new += [composer.words(rules, index), composer.words(reasons, index)]

@@ -25,7 +25,7 @@ cdef class ExactSearch(Search):
     cdef int find_surrogate(self, Node* node, int column, Split* split, double* sent, int worker) except? -1 nogil
     cdef int settle(self, Node* node, int worker) except? -1 nogil
     cdef Py_ssize_t partition(self, Node* node, Py_ssize_t column, int worker) except? -1 nogil
-    cdef int copy_cases(self, Node* node) except? -1 nogil
+    cdef int copy_cases(self, Node* node, int worker) except? -1 nogil
     cdef int copy_column(self, Node* node, Py_ssize_t column, int worker) except? -1 nogil
 
 cdef Entry* column_of(Node* node, Py_ssize_t column) noexcept nogil

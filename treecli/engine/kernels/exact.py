@@ -315,7 +315,7 @@ class ExactSearch(Search):
             self.settle(node, worker)
             undecided = 0
         if undecided or node.split.branches > 2 or node.store != cython.address(self.first):
-            self.copy_cases(node)
+            self.copy_cases(node, worker)
             self.copy_column(node, MEMBERS, worker)
         else:
             left, right = node.children, node.children + 1
@@ -378,15 +378,16 @@ class ExactSearch(Search):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1, check=True)
-    def copy_cases(self, node: pointer[Node]) -> cython.int:
+    def copy_cases(self, node: pointer[Node], worker: cython.int) -> cython.int:
         """Give each child a block of its cases. Undecided ones come first, in every child."""
         block, members = cython.cast(pointer[Block], node.store), column_of(node, MEMBERS)
         old, children = cython.address(block.cases), node.children
+        undecided = self.spare + worker * (self.count + 16)
         shared, decided = 0, 0.0
         for i in range(node.count):
             case = cython.cast(uint, members[i])
             if block.branch[case] < 0:
-                block.place[case], shared = shared, shared + 1
+                block.place[case], undecided[shared], shared = shared, case, shared + 1
             else:
                 child, weight = children + block.branch[case], old.weight[case] if old.weight else 1
                 block.place[case], child.count = child.count, child.count + 1
@@ -395,15 +396,14 @@ class ExactSearch(Search):
         for b in range(node.split.branches):
             children[b].count += shared
             children[b].store = new_block(children[b].count, old, shared > 0)
+            share = children[b].stats[WEIGHT] / decided
+            for i in range(shared):
+                copy_case(old, undecided[i], children + b, i, share)
         for i in range(node.count):
             case = cython.cast(uint, members[i])
             if block.branch[case] >= 0:
                 block.place[case] += shared
                 copy_case(old, case, children + block.branch[case], block.place[case], 1.0)
-                continue
-            for b in range(node.split.branches):
-                share = children[b].stats[WEIGHT] / decided
-                copy_case(old, case, children + b, block.place[case], share)
         return 0
 
     @cython.cfunc

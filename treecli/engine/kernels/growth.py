@@ -148,8 +148,9 @@ class Grower(Job):
             self.batch[count], count = node, count + 1
         self.expand(self.batch, count, 0)
         for i in range(count):
-            cells += (self.batch[i].count + NODE_CELLS) * self.search.columns
+            cells += NODE_CELLS * self.search.columns
             for b in range(self.batch[i].split.branches):
+                cells += self.batch[i].children[b].count * self.search.columns
                 self.wait(self.batch[i].children + b)
         return cells
 
@@ -193,7 +194,9 @@ class Grower(Job):
         """Grow for a moment. Returns how many cases still wait in open nodes."""
         cells, waiting = 0, 0
         with cython.nogil:
-            while self.large and cells < STEP_CELLS:
+            # Spread rows multiply, and their copies must not pile up in waiting nodes.
+            has_room: cython.bint = cases_in(self.small) <= self.root.count
+            while has_room and self.large and cells < STEP_CELLS:
                 cells += self.expand_large()
             if self.small:
                 self.expand_small()

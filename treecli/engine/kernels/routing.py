@@ -183,25 +183,77 @@ class Router:
                 )
 
 
+Part = cython.struct(share=cython.double, node=cython.int)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def spread_row(
+    router: Router,
+    shares: cython.p_const_double,
+    row: cython.p_const_double,
+    stride: cython.Py_ssize_t,
+    parts: cython.pointer[Part],
+) -> cython.Py_ssize_t:
+    """Take the first of `parts` down to all its leaves, and count the parts that it ends in."""
+    how: cython.int = 0
+    count: cython.Py_ssize_t = 1
+    done: cython.Py_ssize_t = 0
+    b: cython.int
+    while done < count:
+        part: Part = parts[done]
+        child: cython.int = router.steps[part.node].child
+        if not child:
+            done += 1
+            continue
+        branch: cython.int = router.branch(part.node, row, stride, cython.address(how))
+        if branch != SPREAD:
+            parts[done].node = child + branch
+            continue
+        parts[done] = Part(part.share * shares[child], child)
+        for b in range(1, router.child_count[part.node]):
+            parts[count] = Part(part.share * shares[child + b], child + b)
+            count += 1
+    return count
+
+
 def add_leaf_values(
     router: Router,
     values: cython.const[cython.double][:, ::1],
+    shares: cython.const[cython.double][::1],
     features: cython.const[cython.double][:, :],
     sums: cython.double[:, :],
 ) -> None:
-    """Add to `sums` (rows, outputs) the value of each row's leaf, in a tree that never spreads."""
+    """Add to `sums` (rows, outputs) the value of each row's leaf.
+
+    `shares` has each node's part of a spread row, and is empty if the tree spreads none.
+    """
     nodes = cython.declare(cython.int[512])
+    spreads: cython.bint = shares.shape[0] > 0
+    room: cython.double[:, ::1] = np.empty((values.shape[0] if spreads else 1, 2))
+    parts = cython.cast(cython.pointer[Part], cython.address(room[0, 0]))
     stride: cython.Py_ssize_t = features.strides[0] // 8
     first: cython.Py_ssize_t = 0
     i: cython.Py_ssize_t
+    k: cython.Py_ssize_t
     output: cython.Py_ssize_t
     with cython.nogil:
         while first < sums.shape[0]:
             count: cython.Py_ssize_t = min(BLOCK, sums.shape[0] - first)
+            rows: cython.p_const_double = cython.address(features[0, first])
             for i in range(count):
                 nodes[i] = 0
-            router.descend(cython.address(features[0, first]), stride, count, nodes)
+            router.descend(rows, stride, count, nodes)
             for i in range(count):
-                for output in range(values.shape[1]):
-                    sums[first + i, output] += values[nodes[i], output]
+                if not spreads:
+                    for output in range(values.shape[1]):
+                        sums[first + i, output] += values[nodes[i], output]
+                    continue
+                parts[0] = Part(1.0, nodes[i])
+                for k in range(
+                    spread_row(router, cython.address(shares[0]), rows + i, stride, parts)
+                ):
+                    for output in range(values.shape[1]):
+                        sums[first + i, output] += parts[k].share * values[parts[k].node, output]
             first += BLOCK

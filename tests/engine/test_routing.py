@@ -1,0 +1,17 @@
+import numpy as np
+import pytest
+
+from tests.problems import grown, random_table
+from treecli.engine.ensemble import Ensemble
+from treecli.engine.routing import route
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_spread_row_gets_the_mix_of_the_leaves_that_it_reaches(seed):
+    table = random_table(seed, 700, classes=3, gaps=0.4)
+    tree = grown(table, algorithm="id3", missing="fractional")
+    routes = route(tree, table.features)
+    assert len(routes.row) > 2 * table.rows
+    expected = np.zeros((table.rows, 3))
+    np.add.at(expected, routes.row, tree.value[routes.leaf] * routes.share[:, None])
+    assert Ensemble.averaging(tree).outputs(table.features) == pytest.approx(expected)
