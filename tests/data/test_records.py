@@ -110,3 +110,19 @@ def test_any_column_of_a_wide_record_is_found_past_quoted_and_plain_cells(seed, 
         (block,) = records.read_blocks(source, find_layout(source, ReadOptions(), []))
     found = parse_cells(block, columns, Plan(frozenset(columns)))
     assert [found[at].cells() for at in columns] == [[row[at] for row in rows] for at in columns]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_many_number_columns_are_read_from_among_others(seed, tmp_path):
+    chance = random.Random(seed)
+    columns = sorted(chance.sample(range(130), 110))
+    rows = [chance.choices(["", "word", "a,b"], [50, 50, 1], k=130) for _ in range(30)]
+    for row in rows:
+        for at in columns:
+            row[at] = chance.choice([7, -1234.5, 0.25])
+    with (tmp_path / "t.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([[f"c{at}" for at in range(130)], *rows])
+    with Source(str(tmp_path / "t.csv"), None) as source:
+        (block,) = records.read_blocks(source, find_layout(source, ReadOptions(), []))
+    found = parse_cells(block, columns, Plan(frozenset(), "."))
+    assert [found[at].tolist() for at in columns] == [[row[at] for row in rows] for at in columns]

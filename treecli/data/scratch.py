@@ -21,12 +21,12 @@ class Scratch:
         is_free = "TMPDIR" not in os.environ and os.access(_FOLDER_FOR_LARGE_FILES, os.W_OK)
         self._folder = _FOLDER_FOR_LARGE_FILES if is_free else None
         self.file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=self._folder)  # noqa: SIM115
-        self._lock = threading.Lock()
+        self.lock = threading.RLock()
         self.discard = weakref.finalize(self, _close, self.file)
 
     def add(self, data: Any) -> int:
         """Append a buffer, and return where it begins."""
-        with self._lock:
+        with self.lock:
             offset = self.file.seek(0, os.SEEK_END)
             try:
                 self.file.write(data)
@@ -39,7 +39,7 @@ class Scratch:
         return offset
 
     def fill(self, room: Any, offset: int) -> Any:
-        with self._lock:
+        with self.lock:
             self.file.seek(offset)
             self.file.readinto(room)
         return room

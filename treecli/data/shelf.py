@@ -7,6 +7,7 @@ is twenty times quicker than parsing it again.
 import ctypes
 import pickle
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -22,6 +23,7 @@ from treecli.data.texts import Texts
 # Slices this short are read at once.
 _FEW_ROWS = 1 << 15
 _PIECE_ROWS = 1 << 16
+_SHORT_PIECE_ROWS = 1 << 13
 
 
 def return_freed_memory() -> None:
@@ -60,6 +62,12 @@ class StoredNumbers:
         return part if len(part) > _FEW_ROWS else np.asarray(part)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        # Threads that read short pieces side by side would mostly wait for each other's GIL.
+        is_choppy = self.firsts[-1] < _SHORT_PIECE_ROWS * len(self.places)
+        with self.file.lock if is_choppy else nullcontext():
+            return self._cells()
+
+    def _cells(self) -> Floats:
         step = self.rows.step
         rows, cells = self.rows[::step], np.empty(len(self.rows))
         piece, row = int(self.starts.searchsorted(rows.start, "right")) - 1, rows.start

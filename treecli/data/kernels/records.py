@@ -410,18 +410,31 @@ def stack(
     text: cython.p_char = data
     size: Size = 0
     i: Size
-    column: Size
+    k: Size
     room = bytearray(records[records.shape[0] - 1, STOP] - records[0, START] + 1)
     out: cython.p_char = room
+    # Where each run of wanted or of unwanted columns begins, and the last one ends.
+    runs: cython.longlong[::1] = np.flatnonzero(np.diff(wanted, prepend=2, append=2))
     with cython.nogil:
         for i in range(records.shape[0]):
             at: Size = records[i, START]
-            for column in range(wanted.shape[0]):
-                end: Size = cell_end(text, at, records[i, STOP], delimiter)
+            stop: Size = records[i, STOP]
+            column: Size = 0
+            run: Size = 0
+            # Without quotes, a run of cells is copied at once.
+            is_plain: cython.bint = find(text, at, stop, QUOTE) == stop
+            joint: cython.char = delimiter if is_plain else LF
+            while column < wanted.shape[0]:
+                run += is_plain
+                cells: Size = runs[run] - column if is_plain else 1
+                end: Size = skip_cells(text, at, stop, delimiter, cells)
                 if wanted[column]:
-                    size = put(out, size, text + at, end - at)
-                    size = put(out, size, "\n", 1)
-                at = end + 1
+                    for k in range(end - at - 1):
+                        byte: cython.char = text[at + k]
+                        out[size + k] = LF if byte == joint else byte
+                    size += end - at
+                    out[size - 1] = LF
+                at, column = end, column + cells
     return out[:size]
 
 
