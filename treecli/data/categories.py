@@ -36,9 +36,7 @@ def too_many_values(name: str, may_leave_out: bool) -> Exception:
 def keeps_case(texts: Texts, spelling: Spelling, reading: ReadOptions) -> bool:
     """Whether letter case tells categories apart, as it does the genotypes Aa and AA."""
     markers = missing_keys(spelling, text=True)
-    return reading.keep_case or all(
-        len(value) <= 2 or value.lower() in markers for value in texts.values
-    )
+    return reading.keep_case or bool(((texts.lengths <= 2) | texts.among(markers)).all())
 
 
 def missing_text(texts: Texts, spelling: Spelling, keep_case: bool) -> Flags:
@@ -57,10 +55,9 @@ def text_categories(
     keep_case = keeps_case(texts, spelling, reading)
     present = ~missing_text(texts, spelling, keep_case)
     cells, rows = texts.counts[present].sum(), texts.counts.sum()
-    if refuse_identifier and cells >= 50 and present.sum() > 0.9 * cells:
-        distinct = set(compress(texts.keys(keep_case), present.tolist()))
-        if len(distinct) > 0.9 * cells:
-            raise IdentifierError(IDENTIFIER, note)
+    may_identify = refuse_identifier and cells >= 50 and present.sum() > 0.9 * cells
+    if may_identify and texts.count_keys(present, keep_case) > 0.9 * cells:
+        raise IdentifierError(IDENTIFIER, note)
     texts = texts.without_repeats()
     present = ~missing_text(texts, spelling, keep_case)
     groups, keys = factorize(list(compress(texts.keys(keep_case), present.tolist())))

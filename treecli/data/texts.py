@@ -186,16 +186,24 @@ class Texts:
     def keys(self, keep_case: bool = False) -> list[str]:
         return self.values if keep_case else self._lowered
 
+    def count_keys(self, chosen: Flags, keep_case: bool) -> int:
+        """How many different keys the chosen values have."""
+        if not self._is_ascii:
+            return len(set(compress(self.keys(keep_case), chosen.tolist())))
+        return len(
+            distinct(self._bytes if keep_case else self._bytes.lower(), self._spans[chosen])[1]
+        )
+
     def among(self, keys: Collection[str], keep_case: bool = False) -> Flags:
         # Markers are short, so most long values need not be looked at.
-        short = np.flatnonzero(self._lengths <= max(map(len, keys)))
+        short = np.flatnonzero(self.lengths <= max(map(len, keys)))
         values = self.values_at(short)
         found = np.zeros(self.size, np.bool_)
         found[short] = list(map(keys.__contains__, values if keep_case else map(str.lower, values)))
         return found
 
     @cached_property
-    def _lengths(self) -> Longs:
+    def lengths(self) -> Longs:
         if self._is_ascii:
             return np.diff(self._spans)[:, 0]
         return np.fromiter(map(len, self.values), np.int64, self.size)
@@ -221,7 +229,7 @@ class Texts:
     def mentioning(self, words: Sequence[str]) -> Flags:
         """Which values are labels that hold one of some words, which are in small letters."""
         found = np.zeros(self.size, np.bool_)
-        short = self._lengths <= _LONGEST_LABEL
+        short = self.lengths <= _LONGEST_LABEL
         labels = self._joined if short.all() else self._joined_at(short)
         labels = labels.lower()
         if words := [word for word in words if word in labels]:

@@ -84,7 +84,9 @@ def joined(data: bytes, spans: cython.const[cython.longlong][:, ::1]) -> bytes:
 def spans_of(data: bytes) -> object:
     """The spans between the NULs."""
     text: cython.p_char = data
-    result = np.empty((np.count_nonzero(np.frombuffer(data, np.uint8) == 0) + 1, 2), np.int64)
+    result = np.empty(
+        (len(data) - np.count_nonzero(np.frombuffer(data, np.uint8)) + 1, 2), np.int64
+    )
     spans: cython.longlong[:, ::1] = result
     at: Size = 0
     i: Size
