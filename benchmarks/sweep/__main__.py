@@ -4,7 +4,6 @@ import compileall
 import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterator
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -95,7 +94,7 @@ def _lines(
     for work in (WORKS[name] for name in works):
         for interface in (name for name in interfaces if name in work.interfaces):
             for shape in (name for name in shapes if work.suits(SHAPES[name])):
-                if every or fnmatch(shape, work.dealt.get(interface, "")):
+                if every or {shape, "*"} & set(work.dealt.get(interface, "").split()):
                     yield Line(work.name, interface, shape)
 
 

@@ -182,7 +182,7 @@ def _flags(options: Options) -> list[str]:
 
 @dataclass(frozen=True)
 class Work:
-    """`dealt` has a pattern for the shapes that each interface meets by default."""
+    """`dealt` names the shapes that each interface meets by default, or has * for all."""
 
     name: str
     pair: Callable[[Setting], Pair]
@@ -212,45 +212,81 @@ WORKS = {
             lambda setting: setting.scoring("shallow"),
             {"file": "*", "pipe": "dates", "python": "text"},
         ),
-        _training("validated", file="sorted"),
-        _training("c45", _has_classes, file="g*"),
-        _training("id3", _has_classes, file="categories"),
-        _training("surrogates", file="gzip"),
-        _training("mae", lambda shape: shape.regression, file="semicolons"),
+        _training("validated", file="sorted", pipe="categories", python="text"),
+        _training("c45", _has_classes, file="gaps gzip", pipe="sorted", python="categories"),
+        _training("id3", _has_classes, file="categories", pipe="gaps", python="sorted"),
+        _training("surrogates", file="gzip", pipe="deep", python="gaps"),
+        _training(
+            "mae",
+            lambda shape: shape.regression,
+            file="semicolons",
+            pipe="dates",
+            python="semicolons",
+        ),
         # LightGBM would grow a tree for each of more than two classes.
-        _training("binned", lambda shape: shape.problem.classes <= 2, file="text"),
-        _training("sum", file="dates"),
-        _training("bagging", file="sorted"),
-        _training("adaboost", _has_classes, file="classes"),
-        Work("predict-forest", lambda setting: setting.scoring("forest"), {"file": "gaps"}),
-        Work("predict-boost", lambda setting: setting.scoring("boost"), {"file": "categories"}),
+        _training(
+            "binned",
+            lambda shape: shape.problem.classes <= 2,
+            file="text",
+            pipe="gaps",
+            python="deep",
+        ),
+        _training("sum", file="dates", pipe="categories", python="deep"),
+        _training("bagging", file="sorted", pipe="deep", python="categories"),
+        _training("adaboost", _has_classes, file="classes", pipe="gaps", python="gzip"),
+        Work(
+            "predict-forest",
+            lambda setting: setting.scoring("forest"),
+            {"file": "gaps", "pipe": "sorted", "python": "classes"},
+        ),
+        Work(
+            "predict-boost",
+            lambda setting: setting.scoring("boost"),
+            {"file": "categories", "pipe": "text", "python": "gaps"},
+        ),
+        Work(
+            "predict-c45",
+            lambda setting: setting.scoring("c45"),
+            {"file": "gaps", "pipe": "gzip", "python": "sorted"},
+            suits=_has_classes,
+        ),
         Work(
             "proba",
             lambda setting: setting.scoring("shallow", "predict --proba", "proba"),
-            {"file": "classes"},
+            {"file": "classes", "pipe": "sorted"},
             _SHELL,
             _has_classes,
         ),
         Work(
             "explain",
             lambda setting: setting.scoring("shallow", "predict --explain", "explain"),
-            {"file": "gaps"},
+            {"file": "gaps", "pipe": "categories"},
             _SHELL,
         ),
         Work(
             "evaluate",
             lambda setting: setting.scoring("shallow", "evaluate", "evaluate"),
-            {"file": "semicolons"},
+            {"file": "classes semicolons", "pipe": "text"},
             _SHELL,
         ),
-        Work("compare", Setting.comparing, {"file": "deep"}, _SHELL),
+        Work("compare", Setting.comparing, {"file": "deep", "pipe": "deep"}, _SHELL),
         Work(
             "prune",
             lambda setting: setting.reading_a_tree("prune --alpha 0.001 -o - -q", "prune"),
-            {"file": "text"},
+            {"file": "text", "pipe": "text"},
             _SHELL,
         ),
-        Work("show", lambda s: s.reading_a_tree("show", "show"), {"file": "text"}, _SHELL),
-        Work("rules", lambda s: s.reading_a_tree("rules", "show"), {"file": "text"}, _SHELL),
+        Work(
+            "show",
+            lambda s: s.reading_a_tree("show", "show"),
+            {"file": "text", "pipe": "text"},
+            _SHELL,
+        ),
+        Work(
+            "rules",
+            lambda s: s.reading_a_tree("rules", "show"),
+            {"file": "text", "pipe": "text"},
+            _SHELL,
+        ),
     )
 }

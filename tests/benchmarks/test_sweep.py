@@ -1,4 +1,3 @@
-import fnmatch
 import sys
 
 import pandas as pd
@@ -28,11 +27,11 @@ def test_treecli_and_the_peers_learn_from_the_same_columns(name, tmp_path, monke
     assert {feature.name: feature.kind for feature in schema.features} == theirs
 
 
-def test_every_work_is_dealt_shapes_that_suit_it():
+def test_every_interface_of_every_work_is_dealt_shapes_that_suit_it():
     for work in WORKS.values():
-        assert set(work.dealt) <= set(work.interfaces)
+        assert set(work.dealt) == set(work.interfaces)
         suited = [name for name, shape in SHAPES.items() if work.suits(shape)]
-        assert all(fnmatch.filter(suited, pattern) for pattern in work.dealt.values())
+        assert set(" ".join(work.dealt.values()).split()) <= {*suited, "*"}
 
 
 def test_a_slow_peer_is_stopped_at_twice_the_time(tmp_path):
