@@ -102,11 +102,12 @@ def _case_note(name: str, categories: list[str]) -> str | None:
 
 
 def number_categories(name: str, numbers: Floats, party: Party) -> tuple[Column, Floats]:
-    codes, own = pd.factorize(numbers + 0.0)
-    values = np.unique(np.concatenate(party.gather(own)))
-    places = np.append(values.searchsorted(own), len(values))
+    codes, own = pd.factorize(numbers, use_na_sentinel=False)
+    values = np.unique(np.concatenate(party.gather(own[~np.isnan(own)] + 0.0)))
+    # NaN sorts last, so missing cells are counted after the values.
+    places = values.searchsorted(own)
     counts = np.zeros(len(values) + 1, np.int64)
-    counts[places] = np.roll(np.bincount(codes + 1, minlength=len(places)), -1)
+    counts[places] = np.bincount(codes, minlength=len(places))
     counts = party.add(counts)
     column = Column(
         name,
@@ -116,4 +117,4 @@ def number_categories(name: str, numbers: Floats, party: Party) -> tuple[Column,
         numeric=True,
         rare_share=float((counts[:-1] == 1).sum() / counts.sum()),
     )
-    return column, np.append(places[:-1], np.nan)[codes]
+    return column, np.where(np.isnan(own), np.nan, places)[codes]

@@ -19,13 +19,12 @@ def long_codes(
     rows: Block, numbers: Mapping[int, Floats], positions: Mapping[int, int]
 ) -> list[int]:
     """The columns with a whole number, such as an account's, of more digits than a float holds."""
-    if not numbers:
-        return []
-    greatest = np.fmax.reduce(list(numbers.values()), axis=-1, initial=0)
     found = []
-    for column in np.array(list(numbers))[greatest >= EXACT_WHOLES].tolist():
+    for column, cells in numbers.items():
+        if np.fmax.reduce(cells, initial=0) < EXACT_WHOLES:
+            continue
         # 1e30 is a measurement, and reading it as text would only be slow.
-        if clean(rows.cells(int(np.nanargmax(numbers[column])))[positions[column]]).isdigit():
+        if clean(rows.cells(int(np.nanargmax(cells)))[positions[column]]).isdigit():
             found.append(column)
     return found
 

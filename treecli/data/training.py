@@ -14,7 +14,7 @@ from treecli.data.grid import Grid
 from treecli.data.options import ReadOptions, Roles
 from treecli.data.raw import RawTable
 from treecli.data.schema import Schema, Task
-from treecli.data.shelf import Shelf, return_freed_memory
+from treecli.data.shelf import Shelf, StoredNumbers, return_freed_memory
 from treecli.data.strays import header_repeats, repeats_note
 from treecli.data.table import StoredTable, Table
 from treecli.data.targets import check_weights, left_out_notes, missing_targets, type_target
@@ -69,10 +69,11 @@ def _parts(
     kept, weights, notes = _choose_rows(raw, reading)
     typist = _typist(raw, reading, kept)
     labels = raw.cells(cast.target, kept)
+    labels = np.asarray(labels) if isinstance(labels, StoredNumbers) else labels
     task = "classification" if cast.target in cast.categorical else task
     target = type_target(typist, names[cast.target], labels, task)
     # A copy, since the features reuse the grid that a target of numbers lies in.
-    values = np.array(target.cells)
+    values = np.array(target.cells, copy=isinstance(raw.store, Grid) or None)
     features = Features(raw, kept, typist)
     cells = features.cells()
     numbers = [cells[at] for at, column in enumerate(features.columns) if column.kind == "number"]
