@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from treecli.arrays import Floats, Longs
+import numpy as np
+
+from treecli.arrays import Floats
 from treecli.cluster import Scheduler
 from treecli.cluster.training import train_on
 from treecli.data.frames import encode_frame
@@ -21,13 +23,15 @@ from treecli.model.options import PruneOptions, TrainOptions
 from treecli.model.prune import prune
 from treecli.model.reading import frame_table, read_table
 from treecli.model.storage import load_model, save_model
-from treecli.threads import usable_cores
+from treecli.threads import in_threads, usable_cores
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
 Path: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = "DataFrame | Path | Sequence[Path]"
+
+_BLOCK_ROWS = 1 << 14
 
 
 class Model:
@@ -55,9 +59,16 @@ class Model:
         """A label or number for each row. Labels may be text, numbers or truth values."""
         import pandas as pd
 
-        outputs, places = self._outputs(frame)
-        found = self._labels()[self.details.decide(outputs)] if self.classes else outputs[:, 0]
-        return pd.Series(found[places], frame.index, name="prediction")
+        def predict_block(features: Floats) -> Any:
+            outputs, places = self.details.ensemble.shared_outputs(features)
+            return (self.details.decide(outputs) if self.classes else outputs[:, 0])[places]
+
+        # In blocks, or every class's probability would be held for every row.
+        blocks = np.array_split(self._features(frame), len(frame) // _BLOCK_ROWS + 1, axis=1)
+        found = np.concatenate(in_threads(predict_block, blocks, usable_cores()))
+        return pd.Series(
+            self._labels()[found] if self.classes else found, frame.index, name="prediction"
+        )
 
     def predict_proba(self, frame: "DataFrame") -> "DataFrame":
         """Each class's probability for each row."""
@@ -65,8 +76,8 @@ class Model:
 
         if not self.classes:
             raise UsageError("a regression model has no classes, so no probabilities")
-        outputs, places = self._outputs(frame)
-        return pd.DataFrame(outputs[places], frame.index, self._labels(), copy=False)
+        outputs = self.details.ensemble.outputs(self._features(frame), usable_cores())
+        return pd.DataFrame(outputs, frame.index, self._labels(), copy=False)
 
     def prune(self, data: "Data | None" = None, **options: Any) -> "Model":
         """A smaller model. The options are those of `treecli prune`, with `_` for `-`."""
@@ -96,11 +107,10 @@ class Model:
             return labels.str.lower() == "true"
         return pd.to_numeric(labels) if self.details.schema.target.numeric else labels
 
-    def _outputs(self, frame: "DataFrame") -> tuple[Floats, Longs | slice]:
+    def _features(self, frame: "DataFrame") -> Floats:
         _require_frame(frame)
         schema, used = self.details.schema, self.details.ensemble.used_columns().tolist()
-        features = encode_frame(frame, schema, used)
-        return self.details.ensemble.shared_outputs(features, usable_cores())
+        return encode_frame(frame, schema, used)
 
 
 def train(

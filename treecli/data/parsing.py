@@ -154,6 +154,7 @@ def _read_csv(
         _Pieces(chain([zeros.encode()], pieces)),
         engine="c",
         sep=delimiter,
+        lineterminator="\n",
         header=None,
         names=range(width),
         usecols=numbers,
