@@ -16,7 +16,8 @@ def bins_of(table, most=255):
 
 
 @pytest.mark.parametrize(
-    ("criterion", "classes"), [("gini", 2), ("gini", 4), ("entropy", 2), ("mse", 0)]
+    ("criterion", "classes"),
+    [("gini", 2), ("gini", 4), ("entropy", 2), ("entropy", 12), ("gain-ratio", 3), ("mse", 0)],
 )
 @pytest.mark.parametrize(
     ("rows", "weighted"), [(80, False), (300, True), (6000, False), (6000, True)]
@@ -42,6 +43,28 @@ def test_every_row_ends_in_the_leaf_that_prediction_gives_it(classes, most):
         np.testing.assert_array_equal(leaves(), stops(tree, table.features))
         counts = np.bincount(leaves()[kept], minlength=tree.size)
     np.testing.assert_array_equal(tree.rows * tree.is_leaf, counts)
+
+
+@pytest.mark.parametrize("cells", [[-20.3, 0.1, 20.5], [-8.1, 0.1, 8.3], [-5.1, 0.2, 5.5]])
+def test_a_left_out_row_that_lies_on_the_threshold_goes_left(cells):
+    table = table_of(cells, [0, 0, 1])
+    plant = BinnedColumns(bins_of(table)).planter(Rules("mse"), 0, Team())
+    tree, leaves = plant(Targets(table.target, 0), np.array([True, False, True]))
+    assert tree.splits.threshold[0] == cells[1]
+    assert leaves().tolist() == [1, 1, 2]
+
+
+def test_sorting_a_nodes_rows_by_entropy_gives_the_exact_tree():
+    table = smooth_table(0, 250, 3)
+    exact = fitted(table, model="bagging", criterion="entropy", trees=5, bins=0)
+    binned = fitted(table, model="bagging", criterion="entropy", trees=5)
+    for tree, twin in zip(binned.ensemble.trees, exact.ensemble.trees, strict=True):
+        assert_same_splits(tree, twin)
+
+
+def test_gain_ratio_asks_the_same_least_side_of_bins():
+    table = table_of(np.arange(400) // 2, (np.arange(400) < 6) | (np.arange(400) % 97 == 50), 2)
+    assert grown(table, criterion="gain-ratio", max_depth=1, bins=255).rows[1] == 20
 
 
 def test_bins_hold_even_shares_beside_a_very_common_value():

@@ -100,7 +100,7 @@ def try_order(scanner: pointer[Scanner], count: cython.int, best: double) -> dou
     """Cut the groups in the order of their keys; set `sides` if that gains more than `best`."""
     sort_keyed(scanner.order, count)
     memset(scanner.left, 0, scanner.width * 8)
-    cut = scan_groups(scanner, scanner.order, count - 1)
+    cut = scan_groups(scanner, scanner.order, count - 1, scanner.min_leaf)
     if cut.gain < 0 or (best >= 0 and cut.gain <= best + scanner.tolerance):
         return best
     for i in range(count):
@@ -196,9 +196,7 @@ def leaf_size_binds(scanner: pointer[Scanner], count: cython.int, gain: double) 
     if count < 3 or min(first, last) >= least:
         return False
     memset(scanner.left, 0, width * 8)
-    scanner.min_leaf = 0
-    unbound = scan_groups(scanner, scanner.order, count - 1)
-    scanner.min_leaf = least
+    unbound = scan_groups(scanner, scanner.order, count - 1, 0)
     return unbound.gain > gain + scanner.tolerance
 
 

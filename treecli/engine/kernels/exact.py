@@ -90,7 +90,7 @@ class ExactSearch(Search):
     ) -> None:
         """`entries` (columns, cases) and `members` (cases) are reordered as the tree grows."""
         self.most_branches = int(layout.categories.max(initial=0)) + 16
-        Search.__init__(self, layout, rules, targets.classes, self.most_branches, team)
+        Search.__init__(self, layout, rules, targets.classes, self.most_branches, layout.rows, team)
         rows = len(targets.values)
         self.count = len(members)
         block = cython.address(self.first)

@@ -56,7 +56,7 @@ class HistogramSearch(Search):
     """Call `load`, grow a tree, and repeat."""
 
     def __init__(self, bins: object, rules: object, classes: int, team: object) -> None:
-        Search.__init__(self, bins.layout, rules, classes, SLOTS, team, False)
+        Search.__init__(self, bins.layout, rules, classes, SLOTS, MOST_ROWS_TO_SORT, team)
         rows = len(bins.cells)
         self.rows = RowOrder(bins, team)
         self.tallier = Tallier(bins, 0 if self.width == SUMS + 1 else self.width - SUMS, team)
@@ -394,8 +394,10 @@ class HistogramSearch(Search):
         if high == self.bin_counts[split.column]:
             split.cut, split.high = SLOTS, -1
         elif values[low] == values[low]:
+            # The threshold will be freed of this much binary noise.
+            noise = 4e-16 * max(fabs(values[low]), fabs(values[high]))
             middle = values[low] / 2 + values[high] / 2
-            while split.cut + 1 < high and values[split.cut + 1] <= middle + 1e-15 * fabs(middle):
+            while split.cut + 1 < high and values[split.cut + 1] <= middle + noise:
                 split.cut += 1
         else:
             split.cut = split.low = (low + high - 1) // 2

@@ -70,7 +70,7 @@ cdef double score_of(Scanner* scanner, double* stats) noexcept nogil
 cdef double gain_of(Scanner* scanner, double* left) noexcept nogil
 cdef double information(double weight) noexcept nogil
 cdef int begin_column(Scanner* scanner) except? -1 nogil
-cdef Cut scan_groups(Scanner* scanner, Keyed* order, Py_ssize_t count) noexcept nogil
+cdef Cut scan_groups(Scanner* scanner, Keyed* order, Py_ssize_t count, double least) noexcept nogil
 cdef Py_ssize_t split_numbers(Scanner* scanner, Cases* cases, Entry* entries, Py_ssize_t known, Split* split) except? -1 nogil
 cdef bint beats(Scanner* scanner, Cut cut, Cut rival) noexcept nogil
 cdef int rate(Scanner* scanner, Split* split, double spread) except? -1 nogil

@@ -562,7 +562,9 @@ def naming_cost(scanner: pointer[Scanner], candidates: Py_ssize_t) -> double:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def scan_groups(scanner: pointer[Scanner], order: pointer[Keyed], count: Py_ssize_t) -> Cut:
+def scan_groups(
+    scanner: pointer[Scanner], order: pointer[Keyed], count: Py_ssize_t, least: double
+) -> Cut:
     """The best cut after one of `count` groups, taken in `order` if given, added to `left`."""
     width, left, base = scanner.width, scanner.left, scanner.base
     unsplit = score_of(scanner, base)
@@ -578,7 +580,7 @@ def scan_groups(scanner: pointer[Scanner], order: pointer[Keyed], count: Py_ssiz
             left[k] += group[k]
             left_terms += term(scanner, left[k])
             right_terms += term(scanner, base[k] - left[k])
-        if not allowed(scanner, left[ROWS], left[WEIGHT], scanner.min_leaf):
+        if not allowed(scanner, left[ROWS], left[WEIGHT], least):
             continue
         candidates += 1
         rest = base[WEIGHT] - left[WEIGHT]
@@ -604,12 +606,12 @@ def scan(
         scanner.left[k] = scanner.missing[k] if missing_left else 0.0
     if scanner.width == SUMS + 1 and not scanner.entropy:
         return scan_sums(scanner, cases, entries, count)
-    if not entries:
-        return scan_groups(scanner, cython.NULL, count)
     least = scanner.min_leaf
     if scanner.ratio:
         # C4.5 asks each side for a tenth of a class's even share of the rows, up to 25.
         least = max(least, min(0.1 * scanner.base[ROWS] / (scanner.width - SUMS), 25.0) - 1e-6)
+    if not entries:
+        return scan_groups(scanner, cython.NULL, count, least)
     return scan_classes(scanner, cases, entries, count, least)
 
 

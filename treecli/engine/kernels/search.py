@@ -56,10 +56,10 @@ class Search(Job):
         rules: object,
         classes: cython.int,
         most_groups: int,
+        most_entries: int,
         team: Team,
-        scans_rows: bool = True,
     ) -> None:
-        """`classes` is 0 for regression. No column has more than `most_groups` groups."""
+        """`classes` is 0 for regression. No scan exceeds `most_groups` or `most_entries`."""
         self.team = team
         self.arrays = []
         self.columns = len(layout.categories)
@@ -101,7 +101,7 @@ class Search(Job):
             scanner.codes = cython.cast(p_int, self.scratch(groups * cython.sizeof(cython.int)))
             scanner.rare = cython.cast(p_int, self.scratch(groups * cython.sizeof(cython.int)))
             scanner.order = cython.cast(pointer[Keyed], self.scratch(groups * cython.sizeof(Keyed)))
-            marks = (scans_rows * layout.rows // STRETCH + 2) * cython.sizeof(Mark)
+            marks = (most_entries // STRETCH + 2) * cython.sizeof(Mark)
             scanner.marks = cython.cast(pointer[Mark], self.scratch(marks))
             scanner.sides = cython.cast(cython.p_char, self.scratch(groups))
 
