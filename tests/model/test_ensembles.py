@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.ensemble import (
@@ -136,7 +138,9 @@ def test_boosting_agrees_with_scikit_learn_on_columns_of_few_values(classes, wei
     table = smooth_table(0, 4000, classes, weighted=weighted)
     table.features[:] = (table.features * 2).round()
     kind = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
-    peer = kind(max_iter=10, max_leaf_nodes=8, l2_regularization=2.0).fit(
+    # The peer's penalty is a weight, and ours a number of rows.
+    penalty = 2.0 * (table.weights.mean() if weighted else 1)
+    peer = kind(max_iter=10, max_leaf_nodes=8, l2_regularization=penalty).fit(
         table.features.T, table.target, table.weights
     )
     expected = (peer.predict_proba if classes else peer.predict)(table.features.T)
@@ -173,6 +177,24 @@ def test_absolute_loss_ignores_outliers():
     table.target[:20] = 1e6
     model = fitted(table, **PLAIN, loss="absolute", learning_rate=0.3)
     assert model.ensemble.outputs(np.array([[0.0, 1.0]]))[:, 0] == pytest.approx([0, 10], abs=0.01)
+
+
+@pytest.mark.parametrize("factor", [2.0**-20, 2.0**20])
+@pytest.mark.parametrize(("learner", "classes"), [*LEARNERS, ("sum", 0), ("sum", 2)])
+def test_the_unit_of_the_weights_changes_no_ensemble(learner, classes, factor):
+    table = smooth_table(0, 300, classes, weighted=True)
+    size = {"max_splits": 5} if learner == "sum" else {"trees": 5}
+    plain, scaled = (
+        fitted(each, model=learner, cv=0, **size).ensemble.outputs(table.features)
+        for each in (table, replace(table, weights=table.weights * factor))
+    )
+    np.testing.assert_allclose(scaled, plain, atol=1e-9)
+
+
+def test_a_holdout_asks_for_early_stopping_on_few_rows():
+    model = fitted(smooth_table(0, 60), model="boost", holdout=0.2)
+    assert model.options.early_stopping
+    assert not any("No early stopping" in note for note in model.notes)
 
 
 def test_early_stopping_ends_soon_on_noise():

@@ -61,8 +61,12 @@ class Booster:
         self._targets, self._kept, self._boosting = targets, kept, boosting
         # A split that gains nothing is no step on the way to one that does, as it is in one tree.
         least_gain = max(rules.min_impurity_decrease, 1e-300)
-        self._rules = replace(rules, criterion="mse", min_impurity_decrease=least_gain)
-        self._base = _best_constant(targets if kept is None else targets.take(kept), boosting.loss)
+        own = targets if kept is None else targets.take(kept)
+        # The penalty is in rows, whatever the unit of the weights.
+        l2 = rules.l2 * (own.weight / own.party.count(len(own.values)))
+        self._rules = replace(rules, criterion="mse", min_impurity_decrease=least_gain, l2=l2)
+        self._base = _best_constant(own, boosting.loss)
+        del own  # a copy of the targets
         start = np.exp(self._base) if targets.classes else self._base
         self._state = np.repeat(start[:, None], len(targets.values), axis=1)
         self._trees: list[Tree] = []

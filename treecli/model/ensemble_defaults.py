@@ -56,7 +56,8 @@ def resolve_ensemble(
         defaults["max_depth"] = None if options.max_leaves else 1
     else:
         stops = options.early_stopping is not False
-        if stops and rows < FEWEST_ROWS_TO_STOP_EARLY and not options.early_stopping:
+        is_asked = options.early_stopping or options.holdout
+        if stops and rows < FEWEST_ROWS_TO_STOP_EARLY and not is_asked:
             notes.append(f"No early stopping: under {FEWEST_ROWS_TO_STOP_EARLY} rows are too few.")
             stops = False
         defaults |= _boosting_defaults(stops and rows > 1, rows, classes)
