@@ -13,6 +13,7 @@ from treecli.engine.inputs import Rules, Targets
 from treecli.engine.kernels.raising import Pessimist
 from treecli.engine.pessimistic import prune_and_raise, prune_pessimistically
 from treecli.engine.sampling import folds_of, hold_out
+from treecli.model.model import choose_classes
 
 KINDS = [
     (0, {}),
@@ -30,7 +31,7 @@ def impurity_path(tree):
 def misses(tree, table):
     outputs = Ensemble.averaging(tree).outputs(table.features)
     if table.schema.classes:
-        return outputs.argmax(axis=1) != table.target
+        return choose_classes(outputs, None) != table.target
     return (outputs[:, 0] - table.target) ** 2
 
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from treecli.arrays import Floats, Longs
-from treecli.engine.kernels.pruning import weakest_links
+from treecli.engine.kernels.links import weakest_links
 from treecli.engine.tree import Tree
 
 # Amounts that differ by less than this share are one amount, rounded in two ways.

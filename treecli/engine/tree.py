@@ -19,6 +19,9 @@ from treecli.arrays import Flags, Floats, Ints, Longs
 
 SPREAD = -1
 NO_COLUMN = -1
+# Probabilities this close are tied. Otherwise the order in which a sum was rounded would choose
+# between equally likely classes, and an exported model could choose differently.
+CLASS_TIE = 1e-12
 
 
 def spans(starts: Ints | Longs, counts: Ints | Longs) -> Longs:

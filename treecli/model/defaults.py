@@ -11,6 +11,7 @@ from treecli.model.ensemble_defaults import LEARNERS_OF, check_ensemble, loss_ta
 from treecli.model.options import Criterion, Missing, Pruning, TrainOptions
 from treecli.model.sum_defaults import check_sum, resolve_sum
 
+USUAL_CONFIDENCE = 0.25
 FEWEST_ROWS_TO_PRUNE = 50
 MOST_ROWS_FOR_TEN_FOLDS = 100_000
 # Past this, a tree whose size is given scores as well on half of the rows as on all.
@@ -211,7 +212,7 @@ def _resolve_tree(options: TrainOptions, task: Task, rows: int) -> tuple[TrainOp
         prune=method,
         prune_cost=options.prune_cost or "impurity",
         select=(options.select or "one-se") if by_validation else None,
-        confidence=(options.confidence or 0.25) if method == "pessimistic" else None,
+        confidence=(options.confidence or USUAL_CONFIDENCE) if method == "pessimistic" else None,
         holdout=(options.holdout or 1 / 3) if method == "reduced-error" else None,
         shrink=None if rows < 2 else options.shrink,
         cv=folds,

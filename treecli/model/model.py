@@ -7,13 +7,11 @@ import numpy as np
 from treecli.arrays import Floats, Longs
 from treecli.data.schema import Schema
 from treecli.engine.ensemble import Ensemble
-from treecli.engine.tree import Tree
+from treecli.engine.tree import CLASS_TIE, Tree
 from treecli.model.options import TrainOptions
 from treecli.model.results import Curve, PruningTable, Score
 
-# Probabilities this close are tied. Otherwise the order in which a sum was rounded would choose
-# between equally likely classes, and an exported model could choose differently.
-TIE = 1e-12
+TIE = CLASS_TIE
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +47,15 @@ def choose_classes(probabilities: Floats, costs: Floats | None) -> Longs:
     """The likeliest class, or that of least expected cost. Ties go to the earlier class."""
     if costs is None and probabilities.shape[1] == 2:
         # numpy is slow along so short an axis.
-        return (probabilities[:, 0] < probabilities[:, 1] - TIE).astype(np.int64)
+        return (probabilities[:, 0] < probabilities[:, 1] - CLASS_TIE).astype(np.int64)
     if costs is None:
-        return (probabilities >= probabilities.max(axis=1, keepdims=True) - TIE).argmax(axis=1)
+        return (probabilities >= probabilities.max(axis=1, keepdims=True) - CLASS_TIE).argmax(
+            axis=1
+        )
     # Added class by class: a matrix product's rounding could depend on the size of the batch.
     expected = np.zeros_like(probabilities)
     for true, row in enumerate(costs):
         expected += probabilities[:, true, None] * row
-    return (expected <= expected.min(axis=1, keepdims=True) + TIE * costs.max()).argmax(axis=1)
+    return (expected <= expected.min(axis=1, keepdims=True) + CLASS_TIE * costs.max()).argmax(
+        axis=1
+    )

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from treecli.arrays import Floats
 from treecli.data.table import Table
 from treecli.engine.cost_complexity import UNPRUNED, Path
 from treecli.engine.ensemble import Ensemble
@@ -16,11 +17,13 @@ from treecli.engine.held_out import (
     path_sums,
     reduce_error,
 )
+from treecli.engine.inputs import Targets
 from treecli.engine.pessimistic import prune_and_raise, prune_pessimistically
 from treecli.engine.routing import route, row_batches
-from treecli.engine.sampling import folds_of
+from treecli.engine.sampling import folds_of, split_off
 from treecli.engine.tree import Tree
 from treecli.errors import TreecliError, UsageError
+from treecli.model.defaults import USUAL_CONFIDENCE
 from treecli.model.finishing import Finish
 from treecli.model.model import Model
 from treecli.model.options import PruneOptions
@@ -110,21 +113,21 @@ class _Pruner:
         return self._result(tree.collapse(marked), _CHOSE, *self._notes_on_data())
 
     def pessimistically(self) -> Pruned:
-        model, confidence = self.model, self.options.confidence or 0.25
+        model, confidence = self.model, self.options.confidence or USUAL_CONFIDENCE
         grown = self.finish.undo(model.tree)
         if not self.data or not self.targets:
             note = "No subtree was raised: that needs the training rows, given as DATA."
             tree = self.finish.apply(prune_pessimistically(grown, confidence))
             return self._result(tree, "", note)
-        targets = self.finish.growth_targets(self.targets)
         if not self._has_training_rows():
+            order = " in their order" * bool(model.options.holdout)
             raise TreecliError(
-                f"raising subtrees needs the {model.rows:,} training rows, and DATA has other "
-                "ones: leave DATA out, or use --method reduced-error"
+                f"raising subtrees needs the {model.rows:,} training rows{order}, and DATA has "
+                "other ones: leave DATA out, or use --method reduced-error"
             )
         categories = layout_of(model.schema, model.rows).categories
         rules = rules_of(model.options)
-        grown = prune_and_raise(grown, self.data.features, targets, categories, rules, confidence)
+        grown = prune_and_raise(grown, *self._grown_on(), categories, rules, confidence)
         note = "DATA was taken as the training rows, so subtrees could be raised."
         return self._result(self.finish.apply(grown), _CHOSE, note)
 
@@ -161,24 +164,33 @@ class _Pruner:
     def _stored_table(self) -> PruningTable | None:
         return self.model.pruning if self.cost == self.model.options.prune_cost else None
 
+    def _grown_on(self) -> tuple[Floats, Targets]:
+        """The features and targets that growth saw, if DATA is the training table."""
+        assert self.data and self.targets
+        options, targets = self.model.options, self.finish.growth_targets(self.targets)
+        if not options.holdout:
+            return self.data.features, targets
+        kept = split_off(options.seed, self.data.rows, None, options.holdout)[0]
+        return self.data.features.compress(kept, axis=1), targets.take(kept)
+
     def _has_training_rows(self) -> bool:
-        """Whether DATA puts as much weight into each leaf as training did."""
-        model, data, targets = self.model, self.data, self.targets
-        if not data or not targets or data.rows != model.rows:
+        """Whether DATA puts as much weight, of each class, into each leaf as training did."""
+        if not self.data or self.data.rows != self.model.rows:
             return False
-        if targets.classes and targets.values.min() < 0:
+        tree, (features, targets) = self.finish.undo(self.model.tree), self._grown_on()
+        rows, kinds = len(targets.values), max(targets.classes, 1)
+        labels = targets.labels if targets.classes else np.zeros(rows, np.int32)
+        if labels.min() < 0:
             return False
-        if model.options.holdout:
-            # The leaves hold only the rows that were not held out.
-            return True
-        tree, targets = model.tree, self.finish.growth_targets(targets)
-        weights = np.ones(data.rows) if targets.weights is None else targets.weights
-        reached = np.zeros(tree.size)
-        for batch in row_batches(tree, data.rows):
-            routes = route(tree, data.features[:, batch])
+        weights = np.ones(rows) if targets.weights is None else targets.weights
+        reached = np.zeros((tree.size, kinds))
+        for batch in row_batches(tree, rows):
+            routes = route(tree, features[:, batch])
             shares = routes.share * weights[batch][routes.row]
-            reached += np.bincount(routes.leaf, shares, tree.size)
-        return np.allclose(reached[tree.is_leaf], tree.weight[tree.is_leaf], 1e-4, 0)
+            np.add.at(reached, (routes.leaf, labels[batch][routes.row]), shares)
+        weight = tree.weight[:, None]
+        gaps = np.abs(reached - weight * (tree.value if targets.classes else 1))
+        return bool((gaps <= 1e-4 * weight)[tree.is_leaf].all())
 
     def _notes_on_data(self) -> list[str]:
         note = (
@@ -232,7 +244,7 @@ class _Pruner:
                 model = replace(model, pruning=table, options=options)
         if not self.data:
             return Pruned(model, old.score, model.score, model.pruning, notes)
-        before, after = (self._score_on_data(scored, rows) for scored in (old.tree, tree))
+        before, after = (self._score_on_data(scored, rows) for scored in (old.tree, model.tree))
         return Pruned(model, before, after, model.pruning, (*self.data.notes, *notes))
 
 

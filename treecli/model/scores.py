@@ -36,7 +36,8 @@ def miss_sums(outputs: Floats, targets: Targets, costs: Floats | None) -> Floats
     if not targets.classes:
         return _moments(np.square(outputs[:, 0] - targets.values), targets)
     chosen = choose_classes(outputs, costs)
-    paid = None if costs is None else costs[targets.labels, chosen]
+    # A class that training never saw has the code -1, and missing it costs 1.
+    paid = None if costs is None else np.where(targets.labels < 0, 1, costs[targets.labels, chosen])
     return _moments((chosen != targets.labels) * 1.0, targets, paid)
 
 

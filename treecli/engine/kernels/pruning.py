@@ -1,5 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, infer_types=True, auto_pickle=False
-"""The loops of pruning: weakest links, held-out loss along their path, and reduced error."""
+"""Held-out loss along a path of prunings, and reduced error."""
 
 import cython
 import numpy as np
@@ -11,62 +11,14 @@ from cython.cimports.treecli.engine.kernels.memory import address
 from cython.cimports.treecli.engine.kernels.scans import Keyed
 from cython.cimports.treecli.engine.kernels.sums import accumulate
 
+from treecli.engine.tree import CLASS_TIE
+
 # What `add_path_losses` sums, with w a row's weight. The loss is the Brier score, the cost, or
 # the squared or absolute error; a miss is a wrong class, or the squared error.
 MEASURES = ("w loss", "w cost", "w miss", "ww miss", "ww miss miss")
 TIE = cython.declare(double, 1e-10)
 
-Group = cython.struct(gain=double, leaves=double, left=cython.int, right=cython.int)
 Verdict = cython.struct(loss=double, miss=double, cost=double)
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def merge(groups: pointer[Group], first: cython.int, second: cython.int) -> cython.int:
-    """Merge two skew heaps, with the greatest gain a leaf on top. -1 is the empty heap."""
-    top: cython.int = -1
-    slot = cython.address(top)
-    while first >= 0 and second >= 0:
-        a, b = groups[first], groups[second]
-        if b.gain * a.leaves > a.gain * b.leaves:
-            first, second = second, first
-        slot[0], slot = first, cython.address(groups[first].left)
-        rest = groups[first].right
-        groups[first].right = groups[first].left
-        first = rest
-    slot[0] = max(first, second)
-    return top
-
-
-def weakest_links(tree: object, split_gains: object) -> object:
-    """For each node, the penalty a leaf at which it is cut off, unless an ancestor went first.
-
-    A split forms a group with the groups below it that gain more a leaf than it does: they can
-    only be had by paying for it. A group goes when the penalty reaches its gain a leaf.
-    """
-    size: Py_ssize_t = tree.size
-    alphas, heaps, space = np.zeros(size), np.full(size, -1, np.int32), np.empty((size, 3))
-    alpha = cython.cast(p_double, address(alphas, np.float64))
-    heap = cython.cast(p_int, address(heaps, np.int32))
-    groups = cython.cast(pointer[Group], address(space, np.float64))
-    gains = cython.cast(p_double, address(split_gains, np.float64))
-    parent = cython.cast(p_int, address(tree.parent, np.int32))
-    child_count = cython.cast(p_int, address(tree.child_count, np.int32))
-    with cython.nogil:
-        for node in range(size - 1, -1, -1):
-            if not child_count[node]:
-                continue
-            gain, leaves, below = gains[node], child_count[node] - 1.0, heap[node]
-            while below >= 0 and groups[below].gain * leaves >= gain * groups[below].leaves:
-                gain, leaves = gain + groups[below].gain, leaves + groups[below].leaves
-                below = merge(groups, groups[below].left, groups[below].right)
-            alpha[node], groups[node] = gain / leaves, Group(gain, leaves, below, -1)
-            if node:
-                heap[parent[node]] = merge(groups, heap[parent[node]], node)
-        for node in range(1, size):
-            alpha[node] = min(alpha[node], alpha[parent[node]])
-    return alphas
 
 
 @cython.final
@@ -86,6 +38,7 @@ class HeldOut:
     outputs: Py_ssize_t
     classes: cython.int
     absolute: cython.bint
+    class_tie: double
 
     def __init__(
         self, routes: object, value: object, targets: object, costs: object, absolute: bool
@@ -100,6 +53,7 @@ class HeldOut:
         self.costs = cython.cast(p_double, address(costs, np.float64))
         self.value = cython.cast(p_double, address(value, np.float64))
         self.classes, self.absolute = targets.classes, absolute
+        self.class_tie = CLASS_TIE * (1.0 if costs is None else costs.max())
 
     @cython.cfunc
     @cython.nogil
@@ -117,7 +71,7 @@ class HeldOut:
             expected = 0.0 if self.costs else -prediction[k]
             for j in range(self.classes if self.costs else 0):
                 expected += prediction[j] * self.costs[j * self.classes + k]
-            if expected < least:
+            if expected < least - self.class_tie:
                 least, chosen = expected, k
         miss: double = chosen != true
         cost = self.costs[true * self.classes + chosen] if self.costs and true >= 0 else miss
