@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -45,21 +45,62 @@ def check_writable(path: str) -> None:
         raise TreecliError(f"cannot write {path}: the file is read-only")
 
 
+def is_standard_output(path: str) -> bool:
+    """Whether `path` leads to standard output, by any name, link or redirection."""
+    # Nothing is mixed up in /dev/null, so naming it leaves standard output free.
+    return path == STANDARD_STREAM or (
+        _same_file(path, STANDARD_STREAM) and not _same_file(path, os.devnull)
+    )
+
+
+def outputs_collide(first: str, second: str) -> bool:
+    """Whether two outputs would replace each other, or be mixed in one file or pipe."""
+    if status := _status(first):
+        # A terminal or /dev/null keeps nothing.
+        return not stat.S_ISCHR(status.st_mode) and _same_file(first, second)
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
 def refuse_own_input(output: str, inputs: Sequence[str]) -> None:
     """Refuse an output that is one of the inputs, by any name, link or redirection."""
-    written = _file_identity(output, descriptor=1)
-    for source in inputs:
-        if written is not None and written == _file_identity(source, descriptor=0):
+    written = _status(output)
+    for source in inputs if written and stat.S_ISREG(written.st_mode) else ():
+        if _same_status(written, _status(source, descriptor=0)):
             name = "the file on standard input" if source == STANDARD_STREAM else source
             raise UsageError(f"{name} is both read and written; choose another output with -o")
 
 
-def _file_identity(path: str, descriptor: int) -> tuple[int, int] | None:
+def _same_file(first: str, second: str) -> bool:
+    return _same_status(_status(first), _status(second))
+
+
+def _same_status(first: os.stat_result | None, second: os.stat_result | None) -> bool:
+    return first is not None and second is not None and os.path.samestat(first, second)
+
+
+def _status(path: str, descriptor: int = 1) -> os.stat_result | None:
+    """`descriptor` is the stream that "-" stands for."""
     try:
-        status = os.fstat(descriptor) if path == STANDARD_STREAM else Path(path).stat()
+        return os.fstat(descriptor) if path == STANDARD_STREAM else Path(path).stat()
     except OSError:
         return None
-    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+def opening(path: str, size: int) -> bytes:
+    """The first bytes of what an output would replace; none if there is nothing to lose."""
+    if is_stream(path) or not Path(path).is_file():
+        return b""
+    with Path(path).open("rb") as file:
+        return file.read(size)
+
+
+def refuse_other_file(path: str, is_own: Callable[[bytes], object], size: int, kind: str) -> None:
+    """Refuse to replace a file whose first `size` bytes are not those of this `kind` of output."""
+    if (start := opening(path, size)) and not is_own(start):
+        raise TreecliError(
+            f"{path} exists and is not {kind}; "
+            "choose another name with -o, or replace it with --force"
+        )
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from treecli.cli.paths import PATH
 from treecli.cli.reading import check_one_pipe, reading_options
 from treecli.cli.saving import model_output_option, print_json, print_report, saving_options
 from treecli.cli.training_options import LEARNING, jobs_option, scheduler_option, training_options
@@ -76,7 +77,7 @@ def _words(text: str) -> list[str]:
 
 
 @click.command(epilog=_EXAMPLES)
-@click.argument("data", nargs=-1, required=True, type=click.Path(allow_dash=True))
+@click.argument("data", nargs=-1, required=True, type=PATH)
 @click.option(
     "--models",
     metavar="A,B",

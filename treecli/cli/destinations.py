@@ -5,19 +5,25 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from treecli.errors import UsageError
-from treecli.files import check_writable, is_stream, refuse_own_input
+from treecli.files import (
+    STANDARD_STREAM,
+    check_writable,
+    is_stream,
+    outputs_collide,
+    refuse_own_input,
+)
 
 
 def is_folder(output: str, data: Sequence[str]) -> bool:
     path = Path(output)
-    if output == "-" or (path.exists() and not path.is_dir()):
+    if output == STANDARD_STREAM or (path.exists() and not path.is_dir()):
         return False
     return output.endswith(os.sep) or path.is_dir() or (len(data) > 1 and not path.suffix)
 
 
 def folder_runs(folder: str, data: Sequence[str]) -> dict[str, tuple[str, ...]]:
     """Each input's output in the folder, which has the input's name."""
-    if "-" in data:
+    if STANDARD_STREAM in data:
         raise UsageError("standard input has no name to take in a folder; give -o a file name")
     runs: dict[str, tuple[str, ...]] = {}
     for path in data:
@@ -28,22 +34,26 @@ def folder_runs(folder: str, data: Sequence[str]) -> dict[str, tuple[str, ...]]:
     return runs
 
 
-def check_paths(inputs: Sequence[str], outputs: Sequence[str], rejects: str | None) -> None:
-    """Fail before the first row is written, if a path is going to fail."""
+def check_paths(
+    inputs: Sequence[str], outputs: Sequence[str], rejects: str | None, folder: str | None
+) -> None:
+    """Fail before the first row is written, if a path is going to fail.
+
+    `folder` holds the outputs, and is going to be made if it is not there.
+    """
     for path in inputs:
-        if path != "-":
+        if path != STANDARD_STREAM:
             Path(path).stat()
     for output in outputs:
-        if output == "-" or Path(output).exists():
-            refuse_own_input(output, inputs)
+        refuse_own_input(output, inputs)
     if rejects is None:
         return
     refuse_own_input(rejects, inputs)
-    check_writable(rejects)
-    if rejects in outputs or (
-        not is_stream(rejects) and os.path.realpath(rejects) in map(os.path.realpath, outputs)
-    ):
-        raise UsageError("--rejects and -o name the same file")
+    home = Path(os.path.realpath(rejects)).parent
+    if folder is None or home.exists() or not Path(os.path.realpath(folder)).is_relative_to(home):
+        check_writable(rejects)
+    if any(outputs_collide(rejects, output) for output in outputs):
+        raise UsageError("--rejects names the file that takes the scored rows; choose another")
 
 
 def sizes_for_cluster(runs: Mapping[str, Sequence[str]]) -> dict[str, int]:

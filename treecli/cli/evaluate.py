@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from treecli.cli.paths import PATH
 from treecli.cli.reading import check_one_pipe, labelled_rows, reading_options
 from treecli.cli.writing import say, write_lines, write_text
 from treecli.files import STANDARD_STREAM, refuse_own_input
@@ -19,8 +20,8 @@ Examples:
 
 
 @click.command(epilog=_EXAMPLES)
-@click.argument("source", metavar="MODEL", type=click.Path(allow_dash=True))
-@click.argument("data", nargs=-1, required=True, type=click.Path(allow_dash=True))
+@click.argument("source", metavar="MODEL", type=PATH)
+@click.argument("data", nargs=-1, required=True, type=PATH)
 @click.option("--importance", is_flag=True, help="Also measure each column by shuffling it.")
 @click.option(
     "--repeats",

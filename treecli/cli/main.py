@@ -17,7 +17,7 @@ from treecli.cli.prune import prune
 from treecli.cli.rules import rules
 from treecli.cli.show import show
 from treecli.cli.train import train
-from treecli.cli.writing import say
+from treecli.cli.writing import failure_text, say
 from treecli.errors import TreecliError
 
 INTERRUPTED = 130
@@ -62,8 +62,7 @@ def _exit_statuses() -> Iterator[None]:
     except TreecliError as error:
         _exit(error.exit_status, str(error))
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        _exit(1, f"{place}{error.strerror or error}")
+        _exit(1, failure_text(error))
     except MemoryError:
         _exit(1, "out of memory")
 

@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING
 import click
 
 from treecli.cli.destinations import check_paths, folder_runs, is_folder, sizes_for_cluster
+from treecli.cli.paths import PATH
 from treecli.cli.reading import check_one_pipe, reading_options
 from treecli.cli.training_options import jobs_option, scheduler_option
-from treecli.cli.writing import say
+from treecli.cli.writing import failure_text, say
 from treecli.cluster import connect_if_given
 from treecli.errors import TreecliError, UsageError
+from treecli.files import STANDARD_STREAM
 
 if TYPE_CHECKING:
     from treecli.arrays import Floats, Longs
@@ -36,13 +38,13 @@ Examples:
 
 
 @click.command(epilog=_EXAMPLES)
-@click.argument("model_path", metavar="MODEL", type=click.Path(allow_dash=True))
-@click.argument("data", nargs=-1, type=click.Path(allow_dash=True))
+@click.argument("model_path", metavar="MODEL", type=PATH)
+@click.argument("data", nargs=-1, type=PATH)
 @click.option(
     "-o",
     "--output",
-    type=click.Path(allow_dash=True),
-    default="-",
+    type=PATH,
+    default=STANDARD_STREAM,
     help="A file, which appears only on success, or a FOLDER/ for one file per input.",
 )
 @click.option("--keep", metavar="COL", multiple=True, help="Pass on only this column. Repeatable.")
@@ -61,7 +63,7 @@ Examples:
     "--rejects",
     "rejects_path",
     metavar="FILE",
-    type=click.Path(),
+    type=PATH,
     help="Set unreadable rows aside in this file, and go on.",
 )
 @jobs_option
@@ -92,11 +94,11 @@ def predict(
         raise UsageError("--max-fallback takes a share from 0 to 1, such as 0.5")
     if not data and sys.stdin is not None and sys.stdin.isatty():
         raise UsageError("name a file to score, or pipe one in")
-    data = data or ("-",)
+    data = data or (STANDARD_STREAM,)
     check_one_pipe(model_path, *data)
     folder = is_folder(output, data)
     runs = folder_runs(output, data) if folder else {output: data}
-    check_paths([model_path, *data], list(runs), rejects_path)
+    check_paths([model_path, *data], list(runs), rejects_path, output if folder else None)
     sizes = {} if scheduler is None else sizes_for_cluster(runs)
 
     from treecli.data.output import Rejects, open_sink
@@ -159,6 +161,10 @@ def _score_here(
                 scorer.score(paths, sink, rejects)
         except TreecliError as error:
             yield error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            yield TreecliError(failure_text(error))
 
 
 def _notify(message: str) -> None:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from treecli.cli.paths import PATH
 from treecli.cli.reading import check_one_pipe, reading_options
 from treecli.cli.saving import model_output_option, print_json, print_report, saving_options
 from treecli.cli.training_options import LEARNING, choice
@@ -23,8 +24,8 @@ Examples:
 
 
 @click.command(epilog=_EXAMPLES)
-@click.argument("source", metavar="MODEL", type=click.Path(allow_dash=True))
-@click.argument("data", required=False, type=click.Path(allow_dash=True))
+@click.argument("source", metavar="MODEL", type=PATH)
+@click.argument("data", required=False, type=PATH)
 @click.option(
     "--method", type=choice(PruneMethod), help="How to prune.  [default: cost-complexity]"
 )

@@ -1,15 +1,21 @@
 """`treecli rules`."""
 
+import re
 from contextlib import suppress
-from os.path import realpath
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from treecli.cli.paths import PATH
 from treecli.cli.reading import check_one_pipe, labelled_rows, reading_options
 from treecli.cli.writing import choose_format, output_option, say, write_lines, write_text
 from treecli.errors import UsageError
-from treecli.files import STANDARD_STREAM, refuse_own_input
+from treecli.files import (
+    is_standard_output,
+    outputs_collide,
+    refuse_other_file,
+    refuse_own_input,
+)
 
 if TYPE_CHECKING:
     from treecli.data.options import ReadOptions
@@ -25,6 +31,16 @@ _FORMATS_OF = {
     "proba": ("sql", "python"),
 }
 _DIALECTS = ("sqlite", "postgresql", "duckdb")
+# How each format begins, so that a run replaces an earlier one's file and nobody's data.
+_OPENINGS = (
+    rb"Start from | *id {12}[^\n]* rows +support",
+    rb"\| id \| if \|",
+    rb'(tree,)?id,rule,(prediction,rows,support|"?adds[,_])',
+    rb'\{\n  "model": "[a-z ]+",\n  "task": ',
+    rb"SELECT input_row\.\*, -- |WITH (RECURSIVE )?-- ",
+    rb'"""A model exported by treecli',
+)
+_OPENING_BYTES = 1 << 16
 
 _EXAMPLES = """\b
 Examples:
@@ -51,7 +67,7 @@ class _Dialect(click.Choice[str]):
 
 
 @click.command(epilog=_EXAMPLES)
-@click.argument("source", metavar="MODEL", type=click.Path(allow_dash=True))
+@click.argument("source", metavar="MODEL", type=PATH)
 @click.option(
     "--format",
     "named_format",
@@ -88,17 +104,21 @@ class _Dialect(click.Choice[str]):
     "--simplify",
     "data",
     metavar="DATA",
-    type=click.Path(allow_dash=True),
+    type=PATH,
     help="Make a short, ordered list of rules, a new model, judged on these labelled rows.",
 )
 @click.option("--weight", metavar="COL", help="Weigh the rows of --simplify by this column.")
 @click.option(
     "--save",
     metavar="MODEL",
-    type=click.Path(allow_dash=True),
+    type=PATH,
     help="Save the list of --simplify, for predict, evaluate and the exports.",
 )
-@click.option("--force", is_flag=True, help="Let --save replace a file that is not a model.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Let -o replace a file that rules did not write, and --save one that is not a model.",
+)
 @reading_options
 def rules(
     source: str,
@@ -122,14 +142,18 @@ def rules(
     inputs = [source] if data is None else [source, data]
     check_one_pipe(*inputs)
     refuse_own_input(output, inputs)
+    holds_model = save is not None and is_standard_output(save) and is_standard_output(output)
+    if save and not holds_model and outputs_collide(save, output):
+        raise UsageError("--save and -o name the same file")
+    if not force:
+        is_own = re.compile(b"|".join(_OPENINGS)).match
+        refuse_other_file(output, is_own, _OPENING_BYTES, "an output of `treecli rules`")
 
     from treecli.explain.outcomes import chosen_tree
     from treecli.explain.rules import model_rules, select
     from treecli.model.storage import check_model_output, load_model, save_model
 
     if save:
-        if output != STANDARD_STREAM and realpath(save) == realpath(output):
-            raise UsageError("--save and -o name the same file")
         check_model_output(save, force=force, inputs=inputs)
     model = load_model(source)
     more: dict[str, Any] = {}
@@ -137,7 +161,7 @@ def rules(
         raise UsageError("--proba needs a model that predicts classes")
     if data is not None:
         model, more = _simplified(model, data, reading, weight)
-    if save == output:
+    if holds_model:
         say("The rules are not listed, since standard output holds the model.")
     elif form in _LISTINGS:
         tree = chosen["tree"] and chosen_tree(model, chosen["tree"], "--tree").index
@@ -148,7 +172,7 @@ def rules(
         _export(form, output, model, chosen)
     if save:
         kept = save_model(model, save, force=force)
-        if save != STANDARD_STREAM:
+        if not is_standard_output(save):
             say(f"Saved the list to {save}" + (f"; the earlier model is {kept}." if kept else "."))
 
 

@@ -2,6 +2,7 @@
 
 import click
 
+from treecli.cli.paths import PATH
 from treecli.cli.writing import choose_format, output_option, write_lines, write_text
 from treecli.errors import UsageError
 from treecli.files import refuse_own_input
@@ -19,7 +20,7 @@ Examples:
 
 
 @click.command(epilog=_EXAMPLES)
-@click.argument("source", metavar="MODEL", type=click.Path(allow_dash=True))
+@click.argument("source", metavar="MODEL", type=PATH)
 @click.option(
     "--format",
     "named_format",

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from treecli.cli.paths import PATH
 from treecli.cli.reading import check_one_pipe, reading_options
 from treecli.cli.saving import model_output_option, print_json, print_report, saving_options
 from treecli.cli.training_options import jobs_option, scheduler_option, training_options
@@ -26,7 +27,7 @@ Examples:
 
 
 @click.command(epilog=_EXAMPLES)
-@click.argument("data", nargs=-1, required=True, type=click.Path(allow_dash=True))
+@click.argument("data", nargs=-1, required=True, type=PATH)
 @training_options
 @model_output_option(
     "Where to save. A model already there is kept as NAME.previous.joblib.  "

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from treecli.cli.paths import PATH
 from treecli.errors import UsageError
 from treecli.files import STANDARD_STREAM, atomic_output
 from treecli.render.literal import printable
@@ -15,10 +16,13 @@ from treecli.render.literal import printable
 if TYPE_CHECKING:
     from treecli.render.terminal import Line
 
+Lines = Callable[[int | None, bool], Iterable["Line"]]
+"""From the width to fit, if any, and whether colours will show."""
+
 output_option = click.option(
     "-o",
     "--output",
-    type=click.Path(allow_dash=True),
+    type=PATH,
     default=STANDARD_STREAM,
     help="Write to this file, not to standard output.",
 )
@@ -27,6 +31,11 @@ output_option = click.option(
 def say(text: str) -> None:
     """A line on standard error."""
     click.echo(printable(text), err=True)
+
+
+def failure_text(error: OSError) -> str:
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}"
 
 
 def choose_format(named: str | None, output: str, suffixes: Mapping[str, str]) -> str:
@@ -50,12 +59,17 @@ def write_text(output: str, pieces: Iterable[str]) -> None:
             file.write(text.encode())
 
 
-def write_lines(output: str, lines: "Callable[[int | None, bool], Iterable[Line]]") -> None:
-    """`lines` takes the width to fit, if any, and whether colours will show."""
+def write_lines(output: str, lines: Lines, *, to_stderr: bool = False) -> None:
+    """`to_stderr` puts standard error in the place of standard output."""
     from treecli.render.terminal import make_console, plain, print_lines, room
 
-    if output != STANDARD_STREAM or not sys.stdout.isatty():
-        write_text(output, (plain(line) + "\n" for line in lines(None, False)))
+    stream = sys.stderr if to_stderr else sys.stdout
+    if output == STANDARD_STREAM and stream.isatty():
+        console = make_console(stderr=to_stderr)
+        print_lines(console, lines(room(console), console.color_system is not None))
         return
-    console = make_console()
-    print_lines(console, lines(room(console), console.color_system is not None))
+    texts = (plain(line) + "\n" for line in lines(None, False))
+    if to_stderr:
+        stream.writelines(texts)
+    else:
+        write_text(output, texts)

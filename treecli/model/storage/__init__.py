@@ -10,8 +10,10 @@ from treecli.files import (
     STANDARD_STREAM,
     atomic_output,
     check_writable,
-    is_stream,
+    is_standard_output,
     keep_copy,
+    opening,
+    refuse_other_file,
     refuse_own_input,
 )
 from treecli.model.model import Model
@@ -69,15 +71,14 @@ def save_model(model: Model, path: str, *, force: bool = False) -> str | None:
 
 def check_model_output(path: str, *, force: bool = False, inputs: Sequence[str] = ()) -> None:
     """Refuse what `save_model` would, and a save that would replace one of `inputs`."""
-    if path in (STANDARD_STREAM, "/dev/stdout") and sys.stdout.isatty():
+    if is_standard_output(path) and sys.stdout.isatty():
         raise UsageError("a model is binary and standard output is a terminal: use a pipe or file")
     check_writable(path)
     for replaced in [path, _previous_name(path)] if _holds_model(path) else [path]:
         refuse_own_input(replaced, inputs)
-        if not force and _holds_data(replaced) and not _holds_model(replaced):
-            raise TreecliError(
-                f"{replaced} exists and is not a treecli model; "
-                "choose another name with -o, or replace it with --force"
+        if not force:
+            refuse_other_file(
+                replaced, envelope.opens_a_model, envelope.OPENING_BYTES, "a treecli model"
             )
 
 
@@ -85,13 +86,5 @@ def _previous_name(path: str) -> str:
     return f"{path.removesuffix('.joblib')}.previous.joblib"
 
 
-def _holds_data(path: str) -> bool:
-    """An empty file, such as `mktemp` makes, has nothing to lose."""
-    return not is_stream(path) and Path(path).is_file() and Path(path).stat().st_size > 0
-
-
 def _holds_model(path: str) -> bool:
-    if not _holds_data(path):
-        return False
-    with Path(path).open("rb") as file:
-        return envelope.opens_a_model(file.read(envelope.OPENING_BYTES))
+    return envelope.opens_a_model(opening(path, envelope.OPENING_BYTES))
