@@ -252,3 +252,16 @@ def test_sql_is_refused_for_names_that_the_database_takes_for_one():
     train_on("x,X,y / 1,1,p / 1,2,q")
     assert "letter case" in call("rules d.joblib --format sql --dialect duckdb", 1).stderr
     call("rules d.joblib --format sql --dialect postgresql")
+
+
+@pytest.mark.parametrize(("depth", "feed", "expected"), [(1, "x\n50\n", "b"), (0, "z\n1\n", "a")])
+def test_a_rule_list_needs_only_the_columns_of_its_rules(depth, feed, expected):
+    rows = "".join(f" / {x % 2},{x}.5,{'ab'[x > 30]}" for x in range(60))
+    train_on("noise,x,y" + rows, f"--max-depth {depth}")
+    call("rules d.joblib --simplify d.csv --save list.joblib")
+    Path("feed.csv").write_text(feed)
+    assert printed("predict list.joblib feed.csv --bare").split() == ["prediction", expected]
+    assert "no earlier rule" in printed("predict list.joblib feed.csv --explain")
+    assert "no rule above applies" in printed("show list.joblib --format html")
+    for form in ("sql", "python"):
+        assert "noise" not in printed(f"rules list.joblib --format {form}")

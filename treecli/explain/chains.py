@@ -38,19 +38,33 @@ def _links(columns: Sequence[Column], condition: Condition) -> Iterator[_Link]:
         yield _Link(condition, condition.high, 0, [])
 
 
-def chain(
+def chains(
+    columns: Sequence[Column],
+    rules: Sequence[Sequence[Condition]],
+    overall: tuple[float, Floats],
+    decided: Sequence[tuple[float, Floats]],
+) -> tuple[Tree, ...]:
+    """`overall` and `decided` are the rows and class shares of all data and of each rule's own.
+
+    The default, which has no conditions, gets a split that every row passes, so that its root
+    too can hold the figures of all the data. That split reads a column that the rules need anyway.
+    A default with no rule before it decides all the data, and is one leaf.
+    """
+    tested = [condition.column for rule in rules for condition in rule][:1]
+    anything = [Condition(x, sure=-1 if columns[x].kind == "category" else MISSING) for x in tested]
+    return tuple(
+        _chain(columns, rule or anything, overall, own)
+        for rule, own in zip(rules, decided, strict=True)
+    )
+
+
+def _chain(
     columns: Sequence[Column],
     conditions: Sequence[Condition],
     overall: tuple[float, Floats],
     decided: tuple[float, Floats],
 ) -> Tree:
-    """`overall` and `decided` are the rows and class shares of all data and of the rule's own.
-
-    The default, which has no conditions, gets a split that every row passes, so that its root
-    too can hold the figures of all the data.
-    """
-    anything = Condition(0, sure=-1 if columns[0].kind == "category" else MISSING)
-    links = [link for x in conditions or [anything] for link in _links(columns, x)]
+    links = [link for x in conditions for link in _links(columns, x)]
     *splitting, matching = [0, *(2 * at + 1 + link.onward for at, link in enumerate(links))]
     size = 2 * len(links) + 1
 

@@ -12,7 +12,7 @@ from treecli.data.wording import counted
 from treecli.engine.ensemble import Ensemble
 from treecli.engine.rule_list import first_matches
 from treecli.errors import UsageError
-from treecli.explain.chains import chain
+from treecli.explain.chains import chains
 from treecli.explain.conditions import MISSING, UNSEEN, Condition, Path, all_categories
 from treecli.explain.outcomes import is_single_tree, percent
 from treecli.explain.rule_search import Draft, RuleSearch, row_weights
@@ -130,15 +130,14 @@ def _rule_list(model: Model, table: Table, rows: np.ndarray, rules: list[list[Co
     """The list as a model. Each rule gets the class shares of the rows that it decides."""
     columns, classes = model.schema.features, len(model.schema.classes)
     blank = (0.0, np.ones(classes))
-    places = first_matches([chain(columns, x, blank, blank) for x in rules], table.features)[rows]
+    drafts = chains(columns, rules, blank, [blank] * len(rules))
+    places = first_matches(drafts, table.features)[rows]
     cells = places * classes + table.target[rows].astype(np.int64)
     weights = np.bincount(cells, row_weights(model, table, rows), len(rules) * classes)
     weights = weights.reshape(-1, classes)
     overall = (float(len(rows)), weights.sum(axis=0) / weights.sum())
     counts = np.bincount(places, minlength=len(rules)).tolist()
-    chains = tuple(
-        chain(columns, rule, overall, (count, own / own.sum() if own.any() else overall[1]))
-        for rule, count, own in zip(rules, counts, weights, strict=True)
-    )
-    ensemble = Ensemble(chains, np.zeros(classes), np.zeros(len(chains), np.int32), link="first")
+    shares = (own / own.sum() if own.any() else overall[1] for own in weights)
+    trees = chains(columns, rules, overall, list(zip(counts, shares, strict=True)))
+    ensemble = Ensemble(trees, np.zeros(classes), np.zeros(len(trees), np.int32), link="first")
     return replace(model, ensemble=ensemble, rows=len(rows), score=None, pruning=None)
