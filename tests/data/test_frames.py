@@ -57,3 +57,10 @@ def test_an_unseen_category_raises_a_warning():
 def test_a_bad_frame_is_refused(columns, message):
     with pytest.raises(TreecliError, match=message):
         encode_frame(pd.DataFrame(columns), read("a,y / 1,p / 2,q").schema, [0])
+
+
+def test_a_header_that_pandas_kept_as_a_row_is_skipped():
+    frame = pd.DataFrame({"x": ["1", "2", "x", "3"], "y": ["p", "q", "y", "p"]})
+    table = frame_training(frame, ReadOptions(), Roles())
+    assert table.features.tolist() == [[1, 2, 3]]
+    assert "row 2" in table.notes[0]

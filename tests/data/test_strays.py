@@ -97,3 +97,26 @@ def test_a_title_or_second_header_as_wide_as_a_table_of_words_is_refused(top):
 
 def test_a_first_row_with_some_words_of_its_own_is_data():
     assert read(" / ".join(["sky,heat,play", "snow,cold,no", WORDS, WORDS])).rows == 9
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("0,1,2 / 5,6,7 / 1,0,2 / 8,9,7", 3),
+        ("a,b / a,a / c,b / b,a / A,B / c,c", 5),
+        ("a,b,c / b,a,c / c,b,a / b,c,a", 3),
+    ],
+)
+def test_a_row_of_names_is_data_where_the_columns_hold_such_values(text, rows):
+    assert read(text, header_rows=1).rows == rows
+
+
+@pytest.mark.parametrize(
+    ("header", "repeat"), [("Ärger,Ж,y", "ärger,ж,Y"), (",a,y", '"","a","y"'), ("i,a,y", "i, a, y")]
+)
+def test_a_repeat_is_found_whatever_the_names(header, repeat):
+    assert read(f"{header} / {ROWS} / {repeat} / {ROWS}").rows == 24
+
+
+def test_swapped_names_that_differ_only_in_case_are_refused():
+    assert "another order" in refusal(f"item,a,A / {ROWS} / item,A,a / {ROWS}")

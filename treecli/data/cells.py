@@ -89,6 +89,11 @@ def plain_digits(text: str, decimal: str) -> str:
     return text.replace(decimal, ".").replace(MINUS, "-")
 
 
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number under either decimal mark."""
+    return bool(NUMBER["."].fullmatch(cell) or NUMBER[","].fullmatch(cell))
+
+
 def read_number(text: str, decimal: str) -> float | None:
     """The finite value of a clean cell, or None."""
     if not NUMBER[decimal].fullmatch(text):

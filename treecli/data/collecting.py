@@ -13,24 +13,25 @@ from typing import Any
 
 import numpy as np
 
-from treecli.data.cells import missing_keys, missing_numbers
+from treecli.data.cells import is_number, missing_keys, missing_numbers
 from treecli.data.columns import EXACT_WHOLES, PADDED, Untyped
 from treecli.data.decimals import DecimalVote
 from treecli.data.disguises import digit_dates, long_codes
 from treecli.data.grid import Grid
-from treecli.data.layout import find_layout, is_number
+from treecli.data.layout import find_layout
 from treecli.data.names import Header
 from treecli.data.options import ReadOptions, Roles
 from treecli.data.origins import Origin, place_of, repeated_file_notes, shares_of
 from treecli.data.parsing import NO_DECIMAL, Plan, in_order, parse_cells
 from treecli.data.raw import RawTable
 from treecli.data.records import Block, Kind, Layout, read_blocks
+from treecli.data.repeats import repeats_note
 from treecli.data.roles import Cast, cast_roles
 from treecli.data.schema import Spelling
 from treecli.data.shelf import Shelf
 from treecli.data.source import Source
 from treecli.data.stored_texts import Place, StoredTexts
-from treecli.data.strays import check_bottom, check_top, repeats_note
+from treecli.data.strays import check_bottom, check_top
 from treecli.data.texts import Cells, Texts
 from treecli.data.wording import listed
 from treecli.errors import TreecliError

@@ -6,10 +6,9 @@ from datetime import datetime
 import numpy as np
 
 from treecli.arrays import Floats
-from treecli.data.cells import clean, number_text
+from treecli.data.cells import clean, is_number, number_text
 from treecli.data.columns import EXACT_WHOLES
 from treecli.data.dates import fits
-from treecli.data.layout import is_number
 from treecli.data.records import Block
 
 _PROBES = 10

@@ -18,6 +18,7 @@ from treecli.data.names import Header
 from treecli.data.options import ReadOptions
 from treecli.data.parsing import NO_DECIMAL, Plan, parse_cells
 from treecli.data.records import Block, Layout
+from treecli.data.repeats import are_values
 from treecli.data.schema import UNSEEN, Column, Schema, Spelling
 from treecli.data.source import Source
 from treecli.data.texts import Cells, Texts, without_markers
@@ -147,7 +148,12 @@ def model_layout(
     # A lone column of numbers with decimal commas is not two columns.
     usual = ";" if (reading.decimal or schema.spelling.decimal) == "," else ","
     layout = find_layout(source, reading, names, streaming=True, usual_delimiter=usual)
-    return _named_by_position(layout, schema) if reading.no_header else layout
+    if reading.no_header:
+        return _named_by_position(layout, schema)
+    # The sample is one row, so the model says what the columns hold.
+    present = set(map(key, layout.names))
+    known = (x.categories for x in (*schema.features, schema.target) if key(x.name) in present)
+    return replace(layout, names_are_values=are_values(layout.names, known))
 
 
 def _named_by_position(layout: Layout, schema: Schema) -> Layout:

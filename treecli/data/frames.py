@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 from treecli.arrays import Floats
-from treecli.data.cells import clean, number_text
+from treecli.data.cells import clean, key, number_text
 from treecli.data.columns import EXACT_WHOLES, Dates, Untyped
 from treecli.data.decimals import DecimalVote
 from treecli.data.encoder import ColumnEncoder, Encoded, column_encoders
 from treecli.data.feed import Tally
 from treecli.data.grid import Grid
+from treecli.data.layout import SAMPLE_RECORDS
 from treecli.data.limits import MOST_COLUMNS
 from treecli.data.names import Header
 from treecli.data.options import ReadOptions, Roles
 from treecli.data.raw import RawTable
+from treecli.data.repeats import are_values_in, is_repeat, repeats_note
 from treecli.data.roles import cast_roles
 from treecli.data.schema import Schema
 from treecli.data.texts import Cells, Texts, without_markers
@@ -54,7 +56,30 @@ def frame_raw(frame: Any, reading: ReadOptions, roles: Roles) -> RawTable:
         if isinstance(cells, np.ndarray):
             columns[column] = without_markers(cells, spelling)
     grid = Grid(len(cast.features), len(frame))
-    return RawTable(FRAME, cast, columns, grid, len(frame), spelling, frame_place)
+    repeats = _header_repeats(frame, list(columns.values()), cast.names)
+    notes = [repeats_note(frame_place(row)) for row in repeats[:1]]
+    return RawTable(
+        FRAME, cast, columns, grid, len(frame), spelling, frame_place, notes=notes, repeats=repeats
+    )
+
+
+def _header_repeats(frame: Any, columns: Sequence[Untyped], names: Sequence[str]) -> list[int]:
+    """pandas keeps the inner headers of joined files as rows, which makes every column text."""
+    texts = [cells for cells in columns if isinstance(cells, Texts)]
+    if len(texts) < len(columns):
+        return []
+
+    def cells_of(rows: Any) -> list[list[str]]:
+        return [list(map(str, row)) for row in frame.iloc[rows].to_numpy().tolist()]
+
+    if are_values_in(names, cells_of(slice(SAMPLE_RECORDS))):
+        return []
+    keys = set(map(key, names))
+    rows = np.flatnonzero(texts[-1].among(keys)[texts[-1].codes])
+    for cells in texts[1:-1] if len(rows) else ():
+        rows = rows[cells.among(keys)[cells.codes[rows]]]
+    pairs = zip(rows.tolist(), cells_of(rows), strict=True)
+    return [row for row, cells in pairs if is_repeat(cells, names, frame_place(row))]
 
 
 def encode_frame(frame: Any, schema: Schema, used: Sequence[int]) -> Floats:

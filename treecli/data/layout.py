@@ -8,26 +8,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from treecli.data.cells import NUMBER, SPACES, clean, key
+from treecli.data.cells import SPACES, clean, is_number, key
 from treecli.data.kernels.records import Scanner
 from treecli.data.limits import LONGEST_RECORD, MOST_COLUMNS
 from treecli.data.options import ReadOptions
 from treecli.data.records import FAULTS, Kind, Layout, is_text, line_breaks, split_cells, too_long
+from treecli.data.repeats import are_values_in
 from treecli.data.source import Source
 from treecli.data.wording import counted
 from treecli.errors import TreecliError
 
 DELIMITERS = ",;\t|"
-_SAMPLE_RECORDS = 60
+SAMPLE_RECORDS = 60
 _SAMPLE_BYTES = 1 << 18
 _SEP_LINE = re.compile(rb'"?sep=([^\w"\r\n\x00\x80-\xff])"?\1*[ ]*(?:\r\n|\r|\n)', re.IGNORECASE)
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
 _STRAY_SIGN = re.compile(r'[";\t|]')
-
-
-def is_number(cell: str) -> bool:
-    """Whether the cell is a number under either decimal mark."""
-    return bool(NUMBER["."].fullmatch(cell) or NUMBER[","].fullmatch(cell))
 
 
 @dataclass
@@ -113,7 +109,7 @@ def find_layout(
         best = _best_reading(data, at, line, not more, delimiters, usual_delimiter, reading, names)
         rows = len(best.records) - best.header - (reading.header_rows or 1) if best else 0
         found = best and (reading.no_header or best.records[best.header].holds(names))
-        if not more or rows >= _SAMPLE_RECORDS // 2 or (rows >= 5 and len(data) >= _SAMPLE_BYTES):
+        if not more or rows >= SAMPLE_RECORDS // 2 or (rows >= 5 and len(data) >= _SAMPLE_BYTES):
             break
         if streaming and found and rows > 0:
             break
@@ -156,7 +152,7 @@ def _best_reading(
     names: set[str],
 ) -> _Reading | None:
     def read_with(delimiter: str) -> _Reading:
-        most = _SAMPLE_RECORDS + (reading.header_rows or 0)
+        most = SAMPLE_RECORDS + (reading.header_rows or 0)
         table, _, _ = Scanner(delimiter, LONGEST_RECORD).scan(data, at, line, final, most)
         records = [_Record(data[row[0] : row[1]], delimiter, *row) for row in table.tolist()]
         fixed = reading.no_header or reading.skip_rows is not None or not records
@@ -279,6 +275,7 @@ def _settle(
     always_full = len(rows) > 1 and all(row.reach == width for row in rows)
     trailing = always_full or any(row.width > width >= row.reach for row in [first, *rows[:1]])
     titles = f"Skipped {counted(first.line - 1, 'line')} above the header of {source.name}."
+    sample = [row.cells[:width] for row in rows if len(row.cells) >= width]
     return Layout(
         source=source.name,
         names=tuple(name or f"column{at}" for at, name in enumerate(names, 1)),
@@ -288,7 +285,8 @@ def _settle(
         line_end=data[first.stop : first.end] or b"\n",
         trailing=trailing,
         first_line=first_line,
-        sample=[row.cells[:width] for row in rows if len(row.cells) >= width],
+        sample=sample,
         sample_lines=[row.line for row in rows if len(row.cells) >= width],
         notes=(titles,) if best.header else (),
+        names_are_values=width < 2 or not header_rows or are_values_in(first.cells[:width], sample),
     )

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from treecli.arrays import Floats
-from treecli.data.cells import NUMBER_MARKERS, THOUSANDS
+from treecli.data.cells import NUMBER_MARKERS, THOUSANDS, is_number
 from treecli.data.kernels.records import (
     contents,
     gather,
@@ -25,7 +25,6 @@ from treecli.data.kernels.records import (
     stack,
 )
 from treecli.data.kernels.spans import distinct
-from treecli.data.layout import is_number
 from treecli.data.records import Block
 from treecli.data.texts import Cells, Texts
 from treecli.threads import usable_cores

@@ -18,6 +18,7 @@ class RawTable:
     """One member's rows of the columns `cast.read`, whose slots in `store` are in that order.
 
     `starts` holds the first row of each input, and `place` names where a row stands.
+    `repeats` are the rows that repeat the header, which only a data frame still has.
     """
 
     source: str
@@ -30,6 +31,7 @@ class RawTable:
     starts: Sequence[int] = (0,)
     notes: Sequence[str] = ()
     party: Party = ALONE
+    repeats: Sequence[int] = ()
 
     def cells(self, column: int, kept: Flags) -> Untyped:
         """Some rows of a column, ready for typing."""

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from treecli.arrays import Flags, Longs
 from treecli.data.kernels.records import Scanner
 from treecli.data.limits import LONGEST_RECORD
+from treecli.data.repeats import is_repeat, spellings
 from treecli.data.source import Source
 from treecli.data.wording import counted
 from treecli.errors import TreecliError
@@ -32,6 +34,8 @@ class Kind(IntEnum):
     UNCLOSED = 4
     AFTER_QUOTE = 5
     UNDECODABLE = 6
+    NAMES = 7
+    """Perhaps the header in another spelling or order. `read_blocks` makes it HEADER or ROW."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Layout:
     - `preamble`: the byte order mark and `sep=` line, which belong to the dialect.
     - `trailing`: records may end in empty cells past the header's.
     - `sample`: the cells of the first data records, which begin on `sample_lines`.
+    - `names_are_values`: a row of names may be data, so only the header's very bytes repeat it.
     """
 
     source: str
@@ -55,6 +60,12 @@ class Layout:
     sample: list[list[str]]
     sample_lines: list[int]
     notes: tuple[str, ...]
+    names_are_values: bool
+
+    @cached_property
+    def header_cells(self) -> list[str]:
+        """The names as written, of which some may be empty."""
+        return split_cells(self.header, self.delimiter)
 
     def place(self, line: int) -> str:
         return f"{self.source}, line {line}"
@@ -154,6 +165,8 @@ def read_blocks(
     width = len(layout.names)
     header = layout.header if width > 1 else b""
     scanner = Scanner(layout.delimiter, LONGEST_RECORD, width, layout.trailing, keep_blank, header)
+    if header and not layout.names_are_values:
+        scanner.look_for(spellings(layout.header_cells))
     size = min(max(_BLOCK_BYTES, width * _BYTES_A_COLUMN), _LARGEST_BLOCK)
     data, at, line, final = b"", 0, layout.first_line, False
     while True:
@@ -194,4 +207,7 @@ def _checked(block: Block) -> Block:
     if not plain and not is_text(block.data[records[0, START] : records[-1, END]]):
         bad = [not is_text(block.data[start:stop]) for start, stop in records[:, :END].tolist()]
         records[bad, KIND] = Kind.UNDECODABLE
+    for at in np.flatnonzero(block.kinds == Kind.NAMES).tolist():
+        repeats = is_repeat(block.cells(at), block.layout.header_cells, block.place(at))
+        records[at, KIND] = Kind.HEADER if repeats else Kind.ROW
     return block

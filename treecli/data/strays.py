@@ -1,23 +1,17 @@
 """Refuse training rows that are not data, and a header that is: units, totals and notes."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
-import numpy as np
-
-from treecli.arrays import Longs
-from treecli.data.cells import key, missing_keys
+from treecli.data.cells import is_number, key, missing_keys
 from treecli.data.dates import possible_formats
-from treecli.data.layout import counts_along, is_number
+from treecli.data.layout import counts_along
 from treecli.data.options import ReadOptions
 from treecli.data.records import Block, Layout
 from treecli.data.schema import Schema, Spelling
-from treecli.data.stored_texts import StoredTexts
-from treecli.data.texts import Texts
 from treecli.data.wording import listed, quoted
 from treecli.errors import TreecliError
-from treecli.party import ALONE, Party
 
 _TOTALS = {
     *("total", "totals", "grand total", "sum", "summe", "gesamt", "gesamtsumme", "gesamtergebnis"),
@@ -143,44 +137,6 @@ def check_bottom(blocks: Sequence[Block], target: int, reading: ReadOptions) -> 
             stray += footer_remedy(count)
     if stray:
         raise TreecliError(stray)
-
-
-def header_repeats(
-    columns: Mapping[int, object],
-    names: Sequence[str],
-    target: int,
-    place: Callable[[int], str],
-    party: Party = ALONE,
-) -> Longs:
-    """The rows that repeat the header with other quotes or letter case, as joined files do."""
-    keys, no_rows = set(map(key, names)), np.zeros(0, np.int64)
-    texts = {at: cells for at, cells in columns.items() if isinstance(cells, Texts | StoredTexts)}
-    if len(texts) < len(columns):
-        return no_rows
-    marked = texts[target].rows_where(lambda piece: piece.among(keys))
-    rows = np.flatnonzero(marked)
-    if not 0 < 5 * party.count(len(rows)) <= party.count(len(marked)):
-        return no_rows
-    own, moved, are_names = [key(names[at]) for at in texts], None, True
-    for row, *cells in zip(
-        rows.tolist(), *(x[marked].cells() for x in texts.values()), strict=True
-    ):
-        found = [key(cell.strip('\ufeff"')) for cell in cells]
-        if not (are_names := keys.issuperset(found) and len(set(found)) == len(found)):
-            break
-        moved = row if moved is None and found != own else moved
-    if not all(party.gather(are_names)):
-        return no_rows
-    if moved is not None:
-        raise TreecliError(
-            f"{place(moved)}: the header is repeated with its columns in another order; "
-            "give each of the joined files on its own"
-        )
-    return rows
-
-
-def repeats_note(place: str) -> str:
-    return f"Skipped each repeat of the header; the first is in {place}."
 
 
 def footer_remedy(rows: int) -> str:

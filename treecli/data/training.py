@@ -15,7 +15,6 @@ from treecli.data.options import ReadOptions, Roles
 from treecli.data.raw import RawTable
 from treecli.data.schema import Schema, Task
 from treecli.data.shelf import Shelf, StoredNumbers, return_freed_memory
-from treecli.data.strays import header_repeats, repeats_note
 from treecli.data.table import StoredTable, Table
 from treecli.data.targets import check_weights, left_out_notes, missing_targets, type_target
 from treecli.data.totals import check_totals
@@ -97,11 +96,8 @@ def _choose_rows(raw: RawTable, reading: ReadOptions) -> tuple[Flags, Floats | N
     cast, party, every = raw.cast, raw.party, np.ones(raw.rows, np.bool_)
     typist, name = _typist(raw, reading, every), cast.names[cast.target]
     labelled = ~missing_targets(typist, name, raw.cells(cast.target, every))
-    notes, unlabelled = [], party.count(np.count_nonzero(~labelled))
-    repeats = header_repeats(raw.columns, cast.names, cast.target, raw.place, party)
-    labelled[repeats] = False
-    if places := [*filter(None, party.gather(raw.place(repeats[0]) if len(repeats) else ""))]:
-        notes.append(repeats_note(places[0]))
+    unlabelled = party.count(np.count_nonzero(~labelled))
+    labelled[list(raw.repeats)] = False
     kept, weights, with_target = labelled, None, party.count(np.count_nonzero(labelled))
     if cast.weight is not None and with_target:
         typist, cells = _typist(raw, reading, labelled), raw.cells(cast.weight, labelled)
@@ -115,4 +111,4 @@ def _choose_rows(raw: RawTable, reading: ReadOptions) -> tuple[Flags, Floats | N
         raise TreecliError(
             f"{raw.source} has no row with {'a positive weight' if with_target else target}"
         )
-    return kept, weights, notes + left_out_notes(unlabelled, with_target - rows)
+    return kept, weights, left_out_notes(unlabelled, with_target - rows)

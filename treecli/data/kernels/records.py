@@ -27,6 +27,7 @@ HEADER = cython.declare(cython.int, 2)
 WRONG_WIDTH = cython.declare(cython.int, 3)
 UNCLOSED = cython.declare(cython.int, 4)
 AFTER_QUOTE = cython.declare(cython.int, 5)
+NAMES = cython.declare(cython.int, 7)
 
 LF = cython.declare(cython.char, 10)
 CR = cython.declare(cython.char, 13)
@@ -122,6 +123,31 @@ def line_breaks(text: cython.p_char, at: Size, stop: Size) -> Size:
     return total
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def initial(text: cython.p_char, at: Size, stop: Size, delimiter: cython.char) -> cython.uchar:
+    """A cell's first byte as `name_hash` counts it; 0 if the cell is empty."""
+    while at < stop and text[at] != delimiter and text[at] in (SPACE, TAB, QUOTE):
+        at += 1
+    return text[at] | 32 if at < stop and text[at] != delimiter else 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def name_hash(text: cython.p_char, at: Size, stop: Size) -> cython.uint:
+    """A hash that disregards quotes, spaces and the case of ASCII letters."""
+    total: cython.uint = 0
+    i: Size
+    for i in range(at, stop):
+        if text[i] not in (SPACE, TAB, QUOTE):
+            total = total * 16777619 + cython.cast(cython.uchar, text[i] | 32)
+    return total
+
+
 @cython.final
 @cython.cclass
 class Scanner:
@@ -140,6 +166,9 @@ class Scanner:
     header: bytes
     header_text: cython.p_char
     header_size: Size
+    # Flags for the names' first bytes and for their hashes; see `look_for`.
+    initials: cython.uchar[256]
+    hashes: cython.uchar[::1]
 
     # The scan under way. Each `next_` is a search result that holds until the scan passes it.
     text: cython.p_char
@@ -165,6 +194,28 @@ class Scanner:
         self.header = header
         self.header_text = self.header
         self.header_size = len(header)
+
+    def look_for(self, names: list) -> None:
+        """Give the kind NAMES to records whose cells all seem to be among these, in UTF-8."""
+        self.hashes = np.zeros(64 * len(names) + 1, np.uint8)
+        name: bytes
+        for name in names:
+            self.initials[initial(name, 0, len(name), self.delimiter)] = True
+            self.hashes[name_hash(name, 0, len(name)) % self.hashes.shape[0]] = True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def holds_names(self, at: Size, stop: Size) -> cython.bint:
+        # Most rows of data fail at their first byte, and nearly all others at their first cell.
+        if not self.initials[initial(self.text, at, stop, self.delimiter)]:
+            return False
+        while at <= stop:
+            end: Size = cell_end(self.text, at, stop, self.delimiter)
+            if not self.hashes[name_hash(self.text, at, end) % self.hashes.shape[0]]:
+                return False
+            at = end + 1
+        return True
 
     @cython.cfunc
     @cython.inline
@@ -252,6 +303,8 @@ class Scanner:
                 and memcmp(text + start, self.header_text, self.header_size) == 0
             ):
                 record[KIND] = HEADER
+            elif self.holds_names(start, record[STOP]):
+                record[KIND] = NAMES
 
     def scan(
         self, data: bytes, at: Size, line: cython.longlong, final: cython.bint, most: Size
