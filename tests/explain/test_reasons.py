@@ -83,7 +83,7 @@ def test_no_rows_and_no_splits_are_explained():
     ]
 
 
-@pytest.mark.parametrize("style", ["binary", "spread"])
+@pytest.mark.parametrize("style", ["binary", "surrogates"])
 @pytest.mark.parametrize("target", [NUMBER, TWO_CLASSES, CLASSES])
 @pytest.mark.parametrize("learner", ["forest", "boost"])
 def test_contributions_add_up_to_the_prediction(learner, target, style):

@@ -41,7 +41,7 @@ def results(model, rows):
 MODELS = [
     *(random_model(1, style, target, 30) for style in STYLES for target in (CLASSES, NUMBER)),
     *(random_ensemble(2, "boost", target) for target in (CLASSES, TWO_CLASSES, NUMBER)),
-    random_ensemble(2, "forest", style="spread"),
+    random_ensemble(2, "forest", style="multiway"),
     random_ensemble(2, "sum"),
     random_model(0, splits=0),
     replace(random_model(4, "spread"), costs=np.array([[0, 1, 1], [1, 0, 1], [3.0, 2, 0]])),

@@ -144,8 +144,6 @@ def test_what_cannot_be_exact_is_refused_with_the_reason(monkeypatch):
     by_week = ladder_model(Column("x", "date", step=1, date_format="%Y-W%W-%w"), np.zeros(1))
     with pytest.raises(TreecliError, match="%Y-W%W-%w"):
         model_sql(by_week, "data", "sqlite", False)
-    with pytest.raises(TreecliError, match="share rows"):
-        model_sql(random_ensemble(0, "forest", style="spread"), "data", "sqlite", False)
     monkeypatch.setattr(query, "MOST_ENSEMBLE_VALUES", 10)
     with pytest.raises(TreecliError, match="prune --trees"):
         model_sql(random_ensemble(0, "forest"), "data", "sqlite", False)

@@ -10,7 +10,7 @@ from treecli.arrays import Floats, Longs
 from treecli.data.schema import UNSEEN
 from treecli.engine.ensemble import Ensemble, apply_link
 from treecli.engine.kernels.contributions import add_path_changes
-from treecli.engine.routing import route, row_batches, stops
+from treecli.engine.routing import stops
 from treecli.explain.outcomes import number_format
 from treecli.model.model import Model
 
@@ -27,13 +27,7 @@ def contributions(ensemble: Ensemble, features: Floats, outputs: Longs) -> tuple
     for tree, first in zip(ensemble.trees, ensemble.first_output.tolist(), strict=True):
         base[first : first + tree.value.shape[1]] += tree.value[0]
         arrays = (tree.parent, tree.splits.column, tree.value)
-        if not tree.spreads:
-            add_path_changes(*arrays, rows, stops(tree, features), whole, outputs - first, credit)
-            continue
-        for batch in row_batches(tree, len(rows)):
-            routes = route(tree, features[:, batch])
-            parts = (routes.row, routes.leaf, routes.share)
-            add_path_changes(*arrays, *parts, outputs[batch] - first, credit[batch])
+        add_path_changes(*arrays, rows, stops(tree, features), whole, outputs - first, credit)
     return base[outputs] / ensemble.divisor, credit / ensemble.divisor
 
 

@@ -34,8 +34,7 @@ class Explainer:
     def __init__(self, model: Model) -> None:
         self.model = model
         trees = model.ensemble.trees
-        is_scorecard = model.options.model == "sum" and not any(tree.spreads for tree in trees)
-        readable = is_single_tree(model) or is_rule_list(model) or is_scorecard
+        readable = is_single_tree(model) or is_rule_list(model) or model.options.model == "sum"
         self._paths = [Paths(tree, model.schema.features) for tree in trees] if readable else []
 
     def explain(self, features: Floats) -> Reasons:

@@ -150,6 +150,11 @@ def test_a_fault_in_a_rule_list_is_refused(tmp_path, path, change, fault):
     assert_refused(tmp_path, changed(rules, path, change), fault)
 
 
+@pytest.mark.parametrize("learner", ["forest", "boost", "sum"])
+def test_an_ensemble_that_shares_rows_is_refused(tmp_path, learner):
+    assert_refused(tmp_path, random_ensemble(0, learner, style="spread"), "shares rows")
+
+
 def test_a_row_cannot_be_spread_among_children_without_weight(tmp_path):
     model = random_model(0, "spread", NUMBER)
     model = changed(model, "ensemble.trees.0.weight", with_cell(model.tree.children(0), 0))

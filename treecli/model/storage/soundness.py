@@ -26,6 +26,9 @@ def check_model(model: Model) -> None:
         _check_rule_list(model)
     elif model.options.model == "tree":
         _check_single_tree(model)
+    else:
+        # Reasons and SQL take a row to end in one leaf of each tree.
+        require(not any(x.spreads for x in model.ensemble.trees), "its ensemble shares rows")
     require(0 < model.rows < 1 << 63, "it was trained on no rows")
     classes = len(schema.classes)
     require(_fits(model.class_weights, classes), "its class weights do not fit its classes")

@@ -139,10 +139,6 @@ class _Query:
     def _summed(self) -> list[str]:
         """Add up an ensemble's trees, in the order in which `predict` does."""
         ensemble, number = self.model.ensemble, self.dialect.number
-        if any(tree.spreads for tree in ensemble.trees):
-            raise TreecliError(
-                "SQL cannot add up trees that share rows among branches; use --format python"
-            )
         values = sum(tree.leaves * tree.value.shape[1] for tree in ensemble.trees)
         if values > MOST_ENSEMBLE_VALUES:
             raise TreecliError(
