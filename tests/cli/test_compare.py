@@ -135,3 +135,9 @@ def test_bad_usage_names_its_cause(options, words):
 def test_without_the_extra_the_error_gives_the_install_command(options, monkeypatch):
     monkeypatch.setattr(entries, "find_spec", lambda _: None)
     assert 'pip install ".[compare]"' in call(f"compare mpg.csv {options}", status=2).stderr
+
+
+def test_an_entry_is_named_as_its_class_weight_was_written():
+    found = record("compare penguins.csv --models tree --vary class-weight=balanced,Adelie=2")
+    names = {model["name"] for model in found["models"]}
+    assert names == {"tree class-weight=balanced", "tree class-weight=Adelie=2"}

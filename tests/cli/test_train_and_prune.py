@@ -225,3 +225,10 @@ def test_the_table_by_errors_needs_no_size_and_saves_nothing(folder):
     report = record("prune", "penguins.joblib", "--table", "--prune-cost", "error")
     assert (report["saved"], report["table"][0]["loss"]) == (None, None)
     assert report["table"][0]["alpha"] == pytest.approx(0.35, abs=0.01)
+
+
+@pytest.mark.parametrize("cost", [r"a\:1:b\:2=3", r"a\:1:b:2=3"])
+def test_a_cost_can_name_classes_that_hold_a_colon(folder, cost):
+    (folder / "d.csv").write_text("x,y\n1,a:1\n2,b:2\n")
+    call("train", "d.csv", "--cost", cost)
+    assert load_model("d.joblib").costs.tolist() == [[0, 3], [1, 0]]

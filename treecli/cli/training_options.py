@@ -1,5 +1,6 @@
 """The options that say what to learn and how. `train` and `compare` share them."""
 
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, get_args
@@ -31,10 +32,10 @@ def _costs(_context: Any, _option: Any, texts: tuple[str, ...]) -> dict[tuple[st
     costs, form = {}, "TRUE:PREDICTED=COST"
     for text in texts:
         pair, _, cost = text.rpartition("=")
-        true, colon, predicted = pair.partition(":")
-        if not colon:
+        classes = [x.replace("\\:", ":") for x in re.split(r"(?<!\\):", pair, maxsplit=1)]
+        if len(classes) < 2:
             raise click.BadParameter(f"'{text}' names no pair of classes; write {form}")
-        costs[true, predicted] = _number(cost, form)
+        costs[classes[0], classes[1]] = _number(cost, form)
     return costs
 
 
@@ -139,7 +140,8 @@ LEARNING: dict[str, dict[str, Any]] = {
         "metavar": "TRUE:PREDICTED=C",
         "multiple": True,
         "callback": _costs,
-        "help": "What one mistake costs; the others cost 1. Repeatable.",
+        "help": "What one mistake costs; the others cost 1. A backslash goes before a colon in "
+        "a class. Repeatable.",
     },
     "--trees": _count(
         "Trees in an ensemble; for boosting, rounds.  "

@@ -56,6 +56,9 @@ class Entry:
 
 
 def value_text(value: object) -> str:
+    """A value as `--vary` takes it."""
+    if isinstance(value, dict):
+        return ",".join(f"{label}={value_text(weight)}" for label, weight in value.items())
     return "default" if value is None else str(value).lower().removesuffix(".0")
 
 
