@@ -162,7 +162,9 @@ def test_one_member_of_an_ensemble_can_be_opened():
         ("show penguins.joblib -o tree.png", ".svg"),
         ("show penguins.joblib --format text -o penguins.joblib", "both read and written"),
         ("show boost.joblib --format svg", "--tree K"),
+        ("show boost.joblib --max-depth 1 --format html", "--tree K"),
         ("rules boost.joblib", "--tree K"),
+        ("rules penguins.joblib --min-support 101%", "5%"),
         ("rules penguins.joblib --class Emperor", "Adelie, Chinstrap, Gentoo"),
         ("rules penguins.joblib --class Adelie -o x.sql", "goes with --format"),
         ("rules penguins.joblib --dialect duckdb", "--format sql"),
@@ -265,3 +267,22 @@ def test_a_rule_list_needs_only_the_columns_of_its_rules(depth, feed, expected):
     assert "no rule above applies" in printed("show list.joblib --format html")
     for form in ("sql", "python"):
         assert "noise" not in printed(f"rules list.joblib --format {form}")
+
+
+def test_all_of_the_rows_is_a_share_and_not_a_count_of_one():
+    assert "None of the" in call("rules penguins.joblib --min-support 100%").stderr
+    train_on("x,y / 1,a / 2,b", "--max-depth 0")
+    assert "always" in printed("rules d.joblib --min-support 100%")
+
+
+def test_the_page_of_one_tree_does_not_show_the_forests_score():
+    call("train penguins.csv --model forest --trees 5 -q -o many.joblib")
+    assert "Accuracy" in printed("show many.joblib --format html")
+    assert "Accuracy" not in printed("show many.joblib --format html --tree 2")
+
+
+def test_train_and_show_describe_a_model_alike():
+    trained = json.loads(printed("train penguins.csv --ignore island --weight year --json"))
+    shown = json.loads(printed("show penguins.joblib --format json"))
+    for key in ("task", "target", "rows", "leaves", "depth", "columns", "score"):
+        assert json.dumps(shown[key]) == json.dumps(trained[key])

@@ -1,5 +1,6 @@
 import io
 import sqlite3
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from tests.programs import SAMPLES
+from tests.random_models import NUMBER, random_ensemble
 from treecli.cli.main import treecli
+from treecli.model.storage import save_model
 
 
 def call(*arguments):
@@ -41,3 +44,41 @@ def test_every_command_takes_a_sum_and_exports_agree(source, target, splits, tmp
     same = np.testing.assert_allclose if source == "mpg" else np.testing.assert_array_equal
     same(queried["prediction"], scored["prediction"])
     same([module["predict"](row) for row in frame.to_dict("records")], scored["prediction"])
+
+
+@pytest.fixture
+def scorecard(tmp_path):
+    """A sum of two trees, of which only the second has surrogates."""
+    plain, other = (random_ensemble(0, "sum", NUMBER, 2, x) for x in ("binary", "surrogates"))
+    ensemble = replace(plain.ensemble, trees=(plain.ensemble.trees[0], other.ensemble.trees[1]))
+    save_model(replace(plain, ensemble=ensemble), path := str(tmp_path / "sum.joblib"))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("command", "form"),
+    [("rules", "text"), ("rules", "markdown"), ("show", "html"), ("show", "svg"), ("show", "dot")],
+)
+def test_surrogates_in_any_tree_that_is_shown_get_their_footnote(scorecard, command, form):
+    assert "Where a cell is missing" in call(command, scorecard, "--format", form)
+    assert "Where a cell is missing" not in call(command, scorecard, "--format", form, "--tree", 1)
+
+
+@pytest.mark.parametrize(
+    ("command", "form"), [("rules", "text"), ("rules", "markdown"), ("show", "html")]
+)
+def test_one_tree_of_a_sum_does_not_claim_to_give_the_prediction(scorecard, command, form):
+    assert "total is the prediction" in call(command, scorecard, "--format", form)
+    assert "total is the prediction" not in call(command, scorecard, "--format", form, "--tree", 2)
+
+
+@pytest.mark.parametrize("form", ["text", "json", "svg", "html", "dot"])
+def test_a_depth_is_never_ignored(scorecard, form):
+    line = ["show", scorecard, "--format", form]
+    cut = CliRunner().invoke(treecli, [*line, "--max-depth", "0"])
+    if form in ("text", "json"):
+        assert (cut.exit_code, "--tree K" in cut.stderr) == (2, True)
+    else:
+        assert cut.exit_code == 0
+        assert cut.stdout != call(*line)
+    assert call(*line, "--tree", 1, "--max-depth", 0) != call(*line, "--tree", 1)

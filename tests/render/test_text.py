@@ -153,9 +153,9 @@ def test_a_tiny_importance_has_a_mark_and_a_negative_one_has_none():
 
 def test_a_plot_marks_its_point_and_names_its_series():
     series = {"train": ([1, 10, 100], [3, 2, 1]), "test": ([1, 10, 100], [3, 2.5, np.nan])}
-    lines = plot_lines(series, log_x=True, mark=(10, 2), width=21, height=5)
-    assert lines[2].index("◆") - lines[2].index("┤") == 11
-    assert [line.split()[0] for line in lines[0:5:2]] == ["3", "2", "1"]
+    lines = plot_lines(series, log_x=True, mark=(10, 2), width=21)
+    assert lines[4].index("◆") - lines[4].index("┤") == 11
+    assert [line.split()[0] for line in lines[0:9:4]] == ["3", "2", "1"]
     assert lines[-1].split() == ["●", "train", "○", "test", "◆", "chosen"]
 
 

@@ -51,13 +51,15 @@ Examples:
 """
 
 
-def _support(text: str) -> float:
-    """A count of rows, or a share below 1."""
+def _support(text: str) -> tuple[float, float]:
+    """The least rows and the least share. A bare number below 1 is a share."""
     is_percent = text.endswith("%")
     with suppress(ValueError):
         number = float(text.removesuffix("%"))
-        if 0 <= number < (100 if is_percent else float("inf")):
-            return number / 100 if is_percent else number
+        if is_percent and 0 <= number <= 100:
+            return 0, number / 100
+        if not is_percent and 0 <= number < float("inf"):
+            return (0, number) if number < 1 else (number, 0)
     raise click.BadParameter("give a count such as 50, or a share such as 0.05 or 5%")
 
 
@@ -166,7 +168,8 @@ def rules(
     elif form in _LISTINGS:
         tree = chosen["tree"] and chosen_tree(model, chosen["tree"], "--tree").index
         every = model_rules(model, tree)
-        listed = select(every, chosen["labels"], chosen["min_support"] or 0, chosen["order"])
+        least_rows, least_share = chosen["min_support"] or (0, 0)
+        listed = select(every, chosen["labels"], least_rows, least_share, chosen["order"])
         _list(form, output, every, listed, more)
     else:
         _export(form, output, model, chosen)

@@ -52,6 +52,9 @@ def show(
 
     model = load_model(source)
     index = None if tree is None else chosen_tree(model, tree, "--tree").index
+    if max_depth is not None and (form in ("text", "json") or not drawable_trees(model, index)):
+        # Only a tree has levels. Without one, these formats list rules or give a summary.
+        index = chosen_tree(model, tree, "--max-depth").index
     if node is not None:
         from treecli.render.json_text import node_json
         from treecli.render.node_text import node_lines

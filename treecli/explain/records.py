@@ -18,6 +18,7 @@ from treecli.explain.conditions import (
 )
 from treecli.explain.importance import importances
 from treecli.explain.outcomes import Outcomes, is_rule_list
+from treecli.explain.summary import sizes
 from treecli.explain.wording import Wording, bound_text, shorter_listing
 from treecli.model.model import Model
 
@@ -74,22 +75,27 @@ def outcome_record(outcomes: Outcomes, node: int) -> Record:
     return {"adds": dict(zip(classes[outcomes.first_output :], values, strict=False)), **counts}
 
 
-def model_record(model: Model, tree: int | None = None) -> Record:
-    """Everything but the nodes."""
-    ensemble, schema = model.ensemble, model.schema
-    trees = ensemble.trees if tree is None else [ensemble.trees[tree]]
-    record: Record = {
+def summary_record(model: Model, tree: int | None = None) -> Record:
+    """What every report on a model begins with. `columns` are in the order of the table."""
+    schema = model.schema
+    kinds = {column.name: column.kind for column in schema.features}
+    names = schema.header or (*kinds, *schema.ignored)
+    return {
         "model": "rule list" if is_rule_list(model) else model.options.model,
         "task": schema.task,
         "target": schema.target.name,
         "classes": list(schema.classes) or None,
         "rows": model.rows,
-        "trees": len(ensemble.trees),
-        "leaves": sum(member.leaves for member in trees),
-        "depth": max(member.depth for member in trees),
-        "columns": {column.name: column.kind for column in schema.features}
-        | dict.fromkeys(schema.ignored, "ignored"),
+        **sizes(model, tree),
+        "columns": {x: kinds.get(x, "ignored") for x in names if x != schema.target.name},
         "score": model.score and finite(model.score.value),
+    }
+
+
+def model_record(model: Model, tree: int | None = None) -> Record:
+    """Everything but the nodes."""
+    ensemble = model.ensemble
+    record = summary_record(model, tree) | {
         "validation": model.score
         and {
             key: finite(value) if isinstance(value, float) else value

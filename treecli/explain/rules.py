@@ -95,10 +95,11 @@ _ORDERS: dict[str, Callable[[Rule], tuple[float, ...]]] = {
 def select(
     rules: list[Rule],
     labels: tuple[str, ...] = (),
-    min_support: float = 0,
+    least_rows: float = 0,
+    least_share: float = 0,
     order: str | None = None,
 ) -> list[Rule]:
-    """Filter and sort. A `min_support` below 1 is a share of all rows, and otherwise a count."""
+    """Filter and sort."""
     outcomes = rules[0].outcomes
     if outcomes.kind != "shares" and (labels or order in ("confidence", "lift")):
         option = "--class" if labels else f"--sort {order}"
@@ -106,8 +107,8 @@ def select(
     if labels:
         codes = {class_code(outcomes.model.schema, label, "--class") for label in labels}
         rules = [rule for rule in rules if rule.label in codes]
-    if min_support:
-        rules = [x for x in rules if (x.support if min_support < 1 else x.rows) >= min_support]
+    if least_rows or least_share:
+        rules = [x for x in rules if x.rows >= least_rows and x.support >= least_share]
     if order is None:
         return rules
     rules = sorted(rules, key=_ORDERS[order])

@@ -1,11 +1,11 @@
 """What a model is, in a few sentences that every format shares."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from treecli.data.schema import Schema
 from treecli.data.wording import counted
-from treecli.engine.tree import Tree
 from treecli.explain.outcomes import Outcomes, is_rule_list, is_single_tree, percent
+from treecli.explain.rules import Rule
 from treecli.explain.wording import STAR_NOTE, Wording
 from treecli.model.model import Model
 
@@ -30,12 +30,19 @@ def title(model: Model) -> str:
     return f"{kind} for {model.schema.target.name}"
 
 
+def sizes(model: Model, tree: int | None = None) -> dict[str, int]:
+    """The count of trees, and the leaves and depth of all of them or of one."""
+    every = model.ensemble.trees
+    trees = every if tree is None else [every[tree]]
+    leaves, depth = sum(x.leaves for x in trees), max(x.depth for x in trees)
+    return {"trees": len(every), "leaves": leaves, "depth": depth}
+
+
 def size_text(model: Model) -> str:
-    trees = model.ensemble.trees
-    leaves = counted(sum(tree.leaves for tree in trees), "leaf", "leaves")
-    depth = max(tree.depth for tree in trees)
+    counts = sizes(model)
+    leaves, depth = counted(counts["leaves"], "leaf", "leaves"), counts["depth"]
     if is_rule_list(model):
-        size = f"{counted(len(trees) - 1, 'rule')} and a default"
+        size = f"{counted(counts['trees'] - 1, 'rule')} and a default"
     elif is_single_tree(model):
         size = f"{leaves}, depth {depth}"
     else:
@@ -57,17 +64,19 @@ def score_figure(schema: Schema, score: float) -> str:
     return percent(score, 1) if schema.classes else f"{round(score, 3) + 0.0:.3f}"
 
 
+def score_with_error(schema: Schema, score: float, error: float) -> str:
+    spread = f"{error * 100:.1f}" if schema.classes else f"{error:.3f}"
+    return f"{score_figure(schema, score)} ± {spread}"
+
+
 def score_text(model: Model) -> str | None:
     score = model.score
     if score is None:
         return None
+    figure = score_with_error(model.schema, score.value, score.standard_error)
+    text = f"{score_name(model)} {figure} by {score.method}"
     if model.schema.classes:
-        text = f"{score_name(model)} {percent(score.value, 1)} ± {score.standard_error * 100:.1f}"
-        text += f" by {score.method}; baseline {percent(score.baseline, 1)}"
-    else:
-        text = (
-            f"{score_name(model)} {score.value:.3f} ± {score.standard_error:.3f} by {score.method}"
-        )
+        text += f"; baseline {score_figure(model.schema, score.baseline)}"
     if score.cost is not None and score.baseline_cost is not None:
         text += f"; mean cost {score.cost:.3g}, baseline {score.baseline_cost:.3g}"
     return text
@@ -83,14 +92,15 @@ def output_scale(model: Model) -> str:
     return "class shares" if classes else model.schema.target.name
 
 
-def footnotes(tree: Tree, wording: Wording) -> list[str]:
-    """What the conditions that `wording` has worded leave unsaid."""
+def footnotes(shown: Iterable[Outcomes], wording: Wording) -> list[str]:
+    """What the conditions that `wording` has worded for these trees leave unsaid."""
+    trees = [outcomes.tree for outcomes in set(shown)]
     notes = [STAR_NOTE] if wording.starred else []
-    if len(tree.surrogates.node):
+    if any(len(tree.surrogates.node) for tree in trees):
         notes.append(
             "Where a cell is missing or its category is not listed, surrogate splits decide."
         )
-    if tree.spreads:
+    if any(tree.spreads for tree in trees):
         notes.append(
             "Where a cell is missing or its category is not listed, the row is shared among the "
             "branches by their training rows."
@@ -105,15 +115,23 @@ def base_text(outcomes: Outcomes) -> str:
     return f"{base} ({output_scale(model)})"
 
 
-def scorecard_note(model: Model) -> list[str]:
-    """How to use the rules of a sum of trees or of a rule list."""
+def rule_notes(model: Model, rules: Sequence[Rule], wording: Wording) -> list[str]:
+    """What stands under a listing of these rules."""
+    shown = {rule.outcomes for rule in rules}
+    return footnotes(shown, wording) + _scorecard_note(model, len(shown))
+
+
+def _scorecard_note(model: Model, shown: int) -> list[str]:
+    """How to use the rules of a rule list, or those of `shown` trees of a sum."""
     if is_rule_list(model):
         return ["The first rule that applies decides. A rule's figures count only those rows."]
     if model.options.model != "sum":
         return []
-    classes = model.schema.classes
+    classes, trees = model.schema.classes, len(model.ensemble.trees)
     total = "The total is the prediction."
-    if model.ensemble.link == "logistic":
+    if shown < trees:
+        total = f"A prediction adds up all {counted(trees, 'tree')}, and this lists only {shown:,}."
+    elif model.ensemble.link == "logistic":
         event = f"{model.schema.target.name} = {classes[1]}"
         total = f"The chance that {event} is 1 / (1 + exp(-total)), so a total of 0 is even odds."
     elif model.ensemble.link == "softmax":
@@ -136,5 +154,5 @@ def captions(trees: Sequence[Outcomes], with_score: bool = True) -> list[str]:
         return [member_text(trees[0])]
     lines = [size_text(model), score_text(model) if with_score else None]
     if model.options.model == "sum":
-        lines += [f"Start from {base_text(trees[0])}.", *scorecard_note(model)]
+        lines += [f"Start from {base_text(trees[0])}.", *_scorecard_note(model, len(trees))]
     return [line for line in lines if line]

@@ -6,7 +6,7 @@ from typing import Any
 
 from treecli.data.wording import counted
 from treecli.explain.outcomes import number_format, percent
-from treecli.explain.summary import score_figure
+from treecli.explain.summary import score_figure, score_with_error
 from treecli.model.compare.bias_variance import REFITS
 from treecli.model.compare.comparison import Comparison
 from treecli.model.compare.entries import value_text
@@ -60,14 +60,12 @@ def _seconds_text(seconds: float) -> str:
 def _table(found: Comparison) -> Iterator[Line]:
     best, chosen, rows = found.best, found.recommended, []
     for standing in found.standings:
-        value, error = standing.score
-        spread = f"{error * 100:.1f}" if found.schema.classes else f"{error:.3f}"
         cost = standing.cost
         marks = ["use"] * (standing is chosen) + ["best"] * (standing is best)
         rows.append(
             [
                 standing.entry.name,
-                f"{score_figure(found.schema, value)} ± {spread}",
+                score_with_error(found.schema, *standing.score),
                 *([f"{cost.value:.3f} ± {cost.standard_error:.3f}"] if cost else []),
                 score_figure(found.schema, standing.training_score),
                 _size_text(standing.size),

@@ -37,7 +37,7 @@ def node_lines(outcomes: Outcomes, node: int, cells: int | None) -> Iterator[Lin
         yield []
         yield from _competitors(outcomes, wording, node, cells)
         yield from _surrogates(outcomes, wording, node, cells)
-    if notes := footnotes(tree, wording):
+    if notes := footnotes([outcomes], wording):
         yield []
         yield from (line for note in notes for line in paragraph(note, cells, "dim"))
 

@@ -15,8 +15,10 @@ from treecli.explain.rules import Rule, model_rules
 from treecli.explain.summary import (
     captions,
     footnotes,
+    rule_notes,
+    score_figure,
     score_name,
-    scorecard_note,
+    score_with_error,
     size_text,
     title,
 )
@@ -36,6 +38,8 @@ _MOST_INDENTS = 24
 
 def model_page(model: Model, tree: int | None, max_depth: int | None) -> Iterator[str]:
     trees = drawable_trees(model, tree)
+    # The scores are the whole model's, and say nothing of one of its trees.
+    is_whole = tree is None or len(model.ensemble.trees) == 1
     style, script = (Path(__file__).with_suffix(x).read_text("utf-8") for x in (".css", ".js"))
     digest = b64encode(sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
@@ -48,12 +52,15 @@ def model_page(model: Model, tree: int | None, max_depth: int | None) -> Iterato
     )
     yield from _notes(captions(trees, with_score=False) if trees else [size_text(model)])
     # Training's own notes may quote cells, which are not for a page that is handed on.
-    yield from _notes(model.notes) if is_rule_list(model) else _scores(model)
+    if is_rule_list(model):
+        yield from _notes(model.notes)
+    elif is_whole:
+        yield from _scores(model)
     if trees:
         yield from _picture(trees, max_depth)
     yield '<div class="pair">\n'
     yield from _importances(importances(model, tree))
-    if curve := size_curve(model):
+    if is_whole and (curve := size_curve(model)):
         yield f"<section><h2>{curve.heading}</h2>\n{curve_svg(curve)}</section>\n"
     yield "</div>\n"
     if trees:
@@ -72,18 +79,13 @@ def _scores(model: Model) -> Iterator[str]:
     if score is None:
         yield from _notes(["Its score on new rows was not measured."])
         return
-    if model.schema.classes:
-        value = f"{percent(score.value, 1)} ± {score.standard_error * 100:.1f}"
-        tiles = [(value, f"{score_name(model)}, by {score.method}")]
-        tiles.append((percent(score.baseline, 1), "always predicting the commonest class"))
-    else:
-        tiles = [
-            (
-                f"{score.value:.3f} ± {score.standard_error:.3f}",
-                f"{score_name(model)}, by {score.method}",
-            )
-        ]
-        tiles.append((f"{round(score.baseline, 3) + 0.0:.3f}", "always predicting the mean"))
+    schema = model.schema
+    figure = score_with_error(schema, score.value, score.standard_error)
+    guess = "the commonest class" if schema.classes else "the mean"
+    tiles = [
+        (figure, f"{score_name(model)}, by {score.method}"),
+        (score_figure(schema, score.baseline), f"always predicting {guess}"),
+    ]
     if score.cost is not None and score.baseline_cost is not None:
         tiles.append((f"{score.cost:.3g}", f"mean cost, against {score.baseline_cost:.3g}"))
     yield '<div class="tiles">'
@@ -156,7 +158,7 @@ def _outlines(trees: Sequence[Outcomes], max_depth: int | None) -> Iterator[str]
             open_elements += 1
         yield "</details>" * open_elements
     yield "</div></div>\n"
-    yield from _notes(footnotes(first.tree, wording))
+    yield from _notes(footnotes(trees, wording))
 
 
 def _node_cells(card: Card, surrogates: str, outcomes: Outcomes) -> str:
@@ -194,4 +196,4 @@ def _rules(rules: Sequence[Rule]) -> Iterator[str]:
             f"<td>{key}<b>{prediction}</b>" + '<td class="right">'.join(["", *cells]) + "\n"
         )
     yield "</tbody></table></div>\n"
-    yield from _notes(footnotes(first.tree, wording) + scorecard_note(first.model))
+    yield from _notes(rule_notes(first.model, rules, wording))

@@ -16,6 +16,7 @@ _BRAILLE = 0x2800
 _SYMBOLS = "●○×▲□+"
 _MARK = "◆"
 _MOST_SYMBOLS = 16
+_HEIGHT = 9
 
 
 def styled_plot(
@@ -26,11 +27,10 @@ def styled_plot(
     x_label: str = "",
     y_format: str | None = None,
     width: int = 56,
-    height: int = 9,
 ) -> Iterator[Line]:
     """Plot each named (xs, ys) as lines of text. Points that are not finite are skipped.
 
-    `width` and `height` are those of the plotting area, in characters. `y_format` is a format
+    `width` is that of the plotting area, in characters. `y_format` is a format
     such as ".1%"; by default the labels have just enough digits to differ.
     """
     along: Callable[[float], float] = log if log_x else float
@@ -52,10 +52,10 @@ def styled_plot(
     def dot(point: Point) -> tuple[int, int]:
         across = (point[0] - left) / (right - left or 1)
         down = (high - point[1]) / (high - low) if high > low else 0.5
-        return round(across * (2 * width - 1)), round(down * (4 * height - 1))
+        return round(across * (2 * width - 1)), round(down * (4 * _HEIGHT - 1))
 
-    dots = [[0] * width for _ in range(height)]
-    grid = [[(" ", "")] * width for _ in range(height)]
+    dots = [[0] * width for _ in range(_HEIGHT)]
+    grid = [[(" ", "")] * width for _ in range(_HEIGHT)]
     symbols = []
     for index, curve in enumerate(curves.values()):
         placed = [dot(point) for point in curve]
@@ -68,9 +68,9 @@ def styled_plot(
     for (x, y), symbol in [*symbols, *((dot(point), (_MARK, "bold")) for point in marks)]:
         grid[y // 4][x // 2] = symbol
 
-    levels = {0: high, height // 2: (low + high) / 2, height - 1: low}
+    levels = {0: high, _HEIGHT // 2: (low + high) / 2, _HEIGHT - 1: low}
     if high == low:
-        levels = {height // 2: low}
+        levels = {_HEIGHT // 2: low}
     labels = dict(zip(levels, _distinct(list(levels.values()), y_format), strict=True))
     margin = max(map(len, labels.values()))
     for row, cells in enumerate(grid):

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from treecli.explain.summary import score_figure, score_name
+from treecli.explain.summary import score_figure, score_name, sizes
 from treecli.model.model import Model
 from treecli.model.pruned import Pruned
 from treecli.model.results import PruningTable, Score
 from treecli.render.plot import styled_plot
-from treecli.render.report import Saved, gist, saved_lines, sizes, training_record
+from treecli.render.report import Saved, gist, saved_lines, training_record
 from treecli.render.terminal import Line, paragraph, text_table
 
 _MOST_ROWS_ON_A_TERMINAL = 30

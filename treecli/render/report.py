@@ -7,11 +7,11 @@ from treecli.data.schema import Schema
 from treecli.data.wording import counted
 from treecli.explain.importance import importances
 from treecli.explain.outcomes import Outcomes, percent
+from treecli.explain.records import summary_record
 from treecli.explain.rules import model_rules
 from treecli.explain.summary import score_text, size_text, title
 from treecli.files import STANDARD_STREAM
 from treecli.model.model import Model
-from treecli.model.results import Score
 from treecli.render.model_text import importance_lines
 from treecli.render.rules_text import rule_lines
 from treecli.render.terminal import Line, paragraph, wrap
@@ -99,38 +99,13 @@ def _pruning_text(model: Model) -> str:
     return text + (f"; shrunk by {options.shrink:g}" if options.shrink else "")
 
 
-def score_record(score: Score | None) -> dict[str, Any]:
-    return {
-        "score": score and score.value,
+def training_record(model: Model, saved: Saved | None) -> dict[str, Any]:
+    score = model.score
+    return summary_record(model) | {
         "standard_error": score and score.standard_error,
         "baseline": score and score.baseline,
         "score_method": score and score.method,
         "cost": score and score.cost,
-    }
-
-
-def sizes(model: Model) -> dict[str, int]:
-    trees = model.ensemble.trees
-    leaves, depth = sum(tree.leaves for tree in trees), max(tree.depth for tree in trees)
-    return {"trees": len(trees), "leaves": leaves, "depth": depth}
-
-
-def training_record(model: Model, saved: Saved | None) -> dict[str, Any]:
-    schema = model.schema
-    kinds = {column.name: column.kind for column in schema.features}
-    return {
-        "task": schema.task,
-        "target": schema.target.name,
-        "classes": list(schema.classes) or None,
-        "rows": model.rows,
-        "model": model.options.model,
-        **sizes(model),
-        "columns": {
-            name: kinds.get(name, "ignored")
-            for name in schema.header or kinds
-            if name != schema.target.name
-        },
-        **score_record(model.score),
         "notes": list(model.notes),
         "saved": saved and saved.path,
     }

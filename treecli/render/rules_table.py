@@ -8,7 +8,7 @@ from treecli.data.spreadsheet import csv_cell
 from treecli.explain.outcomes import Outcomes
 from treecli.explain.records import outcome_record
 from treecli.explain.rules import Rule
-from treecli.explain.summary import base_text, footnotes, scorecard_note
+from treecli.explain.summary import base_text, rule_notes
 from treecli.explain.wording import Wording
 from treecli.render.literal import printable
 from treecli.render.rules_text import figure_names, figures, no_conditions
@@ -38,7 +38,7 @@ def rules_markdown(outcomes: Outcomes, rules: Sequence[Rule]) -> Iterator[str]:
         text = " and ".join(map(escaped, wording.parts(rule.conditions))) or no_conditions(outcomes)
         start = f"| {rule.outcomes.index + 1} " * is_scorecard
         yield f"{start}| {rule.id} | {text} | {' | '.join(map(escaped, figures(rule)))} |\n"
-    for note in footnotes(outcomes.tree, wording) + scorecard_note(model):
+    for note in rule_notes(model, rules, wording):
         yield f"\n{markdown_text(note)}\n"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from treecli.data.wording import count_text
 from treecli.explain.outcomes import Outcomes, is_rule_list, percent
 from treecli.explain.rules import Rule
-from treecli.explain.summary import base_text, footnotes, scorecard_note
+from treecli.explain.summary import base_text, rule_notes
 from treecli.explain.wording import Wording
 from treecli.render.palette import class_colour
 from treecli.render.terminal import Line, padded, paragraph, text_width, text_widths, wrap
@@ -93,7 +93,7 @@ def rule_lines(rules: Sequence[Rule], cells: int | None, colour: bool) -> Iterat
             (prediction, f"bold {style}"),
             (rest, ""),
         ]
-    if notes := footnotes(first.tree, wording) + scorecard_note(model):
+    if notes := rule_notes(model, rules, wording):
         yield []
         yield from (line for note in notes for line in paragraph(note, cells, "dim"))
 

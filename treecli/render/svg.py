@@ -97,7 +97,7 @@ def tree_svg(
         left = _MARGIN + (width - across) / 2 * down
         parts += [f'<g transform="translate({left:.0f} {y:.0f})">\n', _draw(boxes, down), "</g>\n"]
         y += height + _GAP
-    for note in footnotes(first.tree, wording):
+    for note in footnotes(trees, wording):
         write(note, "note", 12)
 
     size = f"{width + 2 * _MARGIN:.0f}", f"{y + _MARGIN / 2:.0f}"

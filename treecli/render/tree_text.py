@@ -76,7 +76,7 @@ def tree_lines(
         if has_surrogates and is_open and (text := surrogates_text(branches, wording, node)):
             parts = wrap(text, cells and max(cells - len(under), 8))
             yield from ([(under + part, "dim")] for part in parts)
-    if notes := footnotes(tree, wording):
+    if notes := footnotes([outcomes], wording):
         yield []
         yield from (line for note in notes for line in paragraph(note, cells, "dim"))
 
