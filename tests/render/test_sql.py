@@ -140,6 +140,20 @@ def test_names_and_values_stay_text(database):
     assert_as_predict(model, np.arange(6.0)[None], results)
 
 
+def test_an_infinite_number_in_a_typed_column_stops_the_query(database):
+    model = ladder_model(Column("x", "number"), np.array([0.0]))
+    infinity = "1e999" if database[1] == "sqlite" else "Infinity"
+    with pytest.raises(Exception, match="treecli: not a number"):
+        run_sql(*database, model, [[infinity]], ["DOUBLE PRECISION"])
+
+
+@pytest.mark.parametrize("date_format", ["%d/%m/%Y %H:%M %p", "%d/%m/%Y %I:%M"])
+def test_a_format_whose_hours_differ_from_a_clocks_is_refused(date_format):
+    model = ladder_model(Column("x", "date", step=1, date_format=date_format), np.zeros(1))
+    with pytest.raises(TreecliError, match="--format python"):
+        model_sql(model, "data", "sqlite", False)
+
+
 def test_what_cannot_be_exact_is_refused_with_the_reason(monkeypatch):
     by_week = ladder_model(Column("x", "date", step=1, date_format="%Y-W%W-%w"), np.zeros(1))
     with pytest.raises(TreecliError, match="%Y-W%W-%w"):

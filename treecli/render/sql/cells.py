@@ -5,6 +5,7 @@ category's key, or NULL for a missing cell. A cell that cannot be read stops the
 """
 
 import re
+import sys
 import unicodedata
 from collections.abc import Collection, Iterable
 
@@ -68,9 +69,13 @@ class Cell:
         if is_number:
             steps[-1] = f"replace({steps[-1]}, '{cells.MINUS}', '-')"
             markers = [marker.replace(cells.MINUS, "-") for marker in markers]
-        if not column.keep_case:
-            steps[-1] = dialect.lower.format(steps[-1])
-        is_missing = f"{name} IN ({dialect.texts(markers)})"
+        in_small = "{}" if column.keep_case else dialect.lower
+        if column.kind == "date":
+            # A time's T, Z and UTC must be capitals.
+            is_missing = f"{in_small.format(name)} IN ({dialect.texts(markers)})"
+        else:
+            steps[-1] = in_small.format(steps[-1])
+            is_missing = f"{name} IN ({dialect.texts(markers)})"
         if is_number:
             return [{name: step} for step in [*steps, *self._number(is_missing)]]
         steps.append(f"CASE WHEN {is_missing} THEN NULL ELSE {name} END")
@@ -155,19 +160,21 @@ class Cell:
             f"      WHEN {is_number} THEN CAST({digits} AS {dialect.real})\n"
             f"      ELSE {other} END"
         )
+        # 1e999 is written as a number, and is read as infinity.
+        arms = f"WHEN abs({name}) > {dialect.number(sys.float_info.max)} THEN {other}"
         if markers := ", ".join(map(dialect.number, cells.missing_numbers(self.spelling))):
-            steps.append(f"CASE WHEN {name} IN ({markers}) THEN NULL ELSE {name} END")
-        return steps
+            arms += f" WHEN {name} IN ({markers}) THEN NULL"
+        return [*steps, f"CASE {arms} ELSE {name} END"]
 
     def _well_grouped(self, marks: str) -> str:
-        """Whether three digits follow each thousands mark. `1,5` must not become 15."""
-        dialect, mark = self.dialect, f"[{marks}]"
-        if dialect.matches:
-            wrong = f"{mark}([0-9]{{0,2}}([^0-9]|$)|[0-9]{{4}})|^[-+]?0?{mark}"
-            return "NOT " + dialect.matches.format(self.name, dialect.text(wrong))
-        wrong_ways = [f"*{mark}{'?' * digits}[^0-9]*" for digits in range(3)]
-        wrong_ways += [f"*{mark}{'[0-9]' * 4}*", f"0{mark}*", f"[-+]0{mark}*"]
-        return " AND ".join(f"{self.name} || '!' NOT GLOB {dialect.text(x)}" for x in wrong_ways)
+        """Whether marks part only the whole digits, in threes. `1,5` must not become 15."""
+        mark, decimal = f"[{marks}]", self.spelling.decimal
+        wrong_ways = (
+            ("*", mark, "[^0-9]|#[^0-9]|##[^0-9]|####", "*"),
+            (f"*####|*[{decimal}e]*|*[^0-9]|0*|[-+]0*|", mark, "*"),
+        )
+        ended = f"({self.name} || '!')"
+        return " AND ".join(f"NOT {self.dialect.has_shape(ended, x)}" for x in wrong_ways)
 
 
 def _compositions(letters: Iterable[str]) -> list[tuple[str, str]]:

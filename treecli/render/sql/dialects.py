@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, product
 
 ROW = "input_row"
 """The name that the query gives the user's table."""
 
 # One SELECT of a chain: its columns' names and expressions. Each sees only the one before it.
 Stage = dict[str, str]
+
+# The parts of a text, in order. `|` separates a part's forms, in which `#` is a digit, `*` is any
+# text and `[...]` is one of some characters. SQLite, with no regular expressions, needs no more.
+Shape = Sequence[str]
 
 _MOST_ARGUMENTS = 100
 _FEW_TESTS = 1000
@@ -56,6 +60,15 @@ class Dialect:
     def texts(self, texts: Iterable[str]) -> str:
         return ", ".join(map(self.text, texts))
 
+    def has_shape(self, text: str, shape: Shape) -> str:
+        """A test of the expression `text`. A dot or a plus in the shape needs brackets."""
+        parts = [part.replace("#", "[0-9]") for part in shape]
+        if self.matches:
+            pattern = "".join(f"({x})" if "|" in x else x for x in parts).replace("*", ".*")
+            return f"({self.matches.format(text, self.text(f'^{pattern}$'))})"
+        forms = map("".join, product(*(part.split("|") for part in parts)))
+        return "(" + " OR ".join(f"{text} GLOB {self.text(form)}" for form in forms) + ")"
+
     def number(self, number: float) -> str:
         text = repr(float(number))
         # Without an exponent, DuckDB reads a DECIMAL, and may round it on the way to a DOUBLE.
@@ -71,6 +84,16 @@ class Dialect:
 
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def whole(text: str) -> str:
+    """Digits as a number; no digits are 0."""
+    return f"CAST('0' || {text} AS INTEGER)"
+
+
+def checked(test: str, value: str, failure: str) -> str:
+    """The last arms of a CASE. The test is NULL for a missing cell, which must not fail."""
+    return f"WHEN NOT ({test}) THEN {failure}\nELSE {value}"
 
 
 DIALECTS = {
