@@ -180,3 +180,27 @@ def test_letter_case_that_keeps_short_values_apart_is_noted():
 def test_amounts_in_several_units_are_refused_and_seats_are_not():
     assert "units differ" in refusal(one_column(f"{n}.5{'KMB'[n % 3]}" for n in range(30)))
     assert column_of([f"{n}{'ABC'[n % 3]}" for n in range(30)])[0].kind == "category"
+
+
+@pytest.mark.parametrize("values", [100, 5000])
+def test_words_among_decimal_commas_fare_as_among_decimal_points(values):
+    def column(word):
+        return one_column([f"{n},5" for n in range(values)] * 2 + [word] * values, ";")
+
+    assert "'-' is not a number" in refusal(column("-"))
+    assert cells_of(read(column("-"), na=("-",)), "x")[:2] == [0.5, 1.5]
+    assert "--na 'unknown'" in read(column("unknown")).notes[0]
+    assert "--na 'unknown'" in refusal(column("unknown"), target="x")
+
+
+@pytest.mark.parametrize("gaps", [0, 90])
+@pytest.mark.parametrize("unit", ["sq ft", "sq. ft.", "miles per hour"])
+def test_numbers_with_a_unit_of_several_words_are_refused(unit, gaps):
+    cells = [f"{500 + n} {unit}" for n in range(50)] + ["-"] * gaps
+    assert f"is a number with the unit '{unit}'" in refusal(one_column(cells))
+
+
+def test_addresses_and_engines_are_not_numbers_with_units():
+    for form in "{} {} St", "1.{} {} Sport":
+        cells = [form.format(n, ["Main", "High", "Elm"][n % 3]) for n in range(50)]
+        assert column_of(cells)[0].kind == "category"

@@ -22,7 +22,7 @@ from treecli.data.shelf import StoredNumbers, summary_of
 from treecli.data.stored_texts import StoredTexts
 from treecli.data.texts import Cells, Texts
 from treecli.data.wording import quoted
-from treecli.data.words import judge_words
+from treecli.data.words import ANY_NUMBER, judge_words
 from treecli.errors import TreecliError
 from treecli.party import ALONE, Party
 
@@ -160,8 +160,8 @@ class Typist:
 
     def _is_plainly_text(self, name: str, probe: Texts) -> bool:
         """Whether some rows of a column with many values leave no doubt that it is text."""
-        numbers, words = probe.numbers(self.spelling)
-        if not (words.any() and np.isnan(numbers).all()):
+        _, words = probe.numbers(self.spelling)
+        if not words.any() or probe.shaped_like(re.compile(ANY_NUMBER)).any():
             return False
         try:
             return (

@@ -16,7 +16,7 @@ from treecli.data.schema import Task
 from treecli.data.stored_texts import StoredTexts
 from treecli.data.texts import Texts
 from treecli.data.wording import counted, listed, na_option, quoted
-from treecli.data.words import MOST_MIXED_CATEGORIES, PLACEHOLDERS
+from treecli.data.words import MOST_MIXED_CATEGORIES, PLACEHOLDERS, true_words
 from treecli.errors import TreecliError
 from treecli.party import Party
 
@@ -80,9 +80,12 @@ def type_target(typist: Typist, name: str, cells: Untyped, task: Task | None) ->
 def _refuse_spoiled_numbers(typist: Typist, name: str, cells: Texts) -> None:
     """`-` beside numbers is no class, and neither is `unknown` beside many amounts."""
     numbers, words = cells.numbers(typist.spelling)
+    values = len(np.unique(numbers[~words]))
+    words, unread = true_words(cells, words), words
+    values += int(np.count_nonzero(unread & ~words))
     kinds = set(compress(cells.keys(), words.tolist()))
     most_values = 1 if kinds <= PLACEHOLDERS else MOST_MIXED_CATEGORIES
-    if 0 < len(kinds) <= 3 and len(np.unique(numbers[~words])) > most_values:
+    if 0 < len(kinds) <= 3 and values > most_values:
         problem = (
             "is not a number, unlike the rest of the target; give "
             f"{na_option(cells.first(words)[1])} if it means missing, or --task classification"
