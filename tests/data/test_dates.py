@@ -76,3 +76,23 @@ def test_what_only_resembles_dates_is_text(cells):
 @pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M CET", "%B %dth, %Y", "%d. März %Y"])
 def test_dates_in_a_spelling_that_is_not_read_are_pointed_out(form):
     assert "give --date-format" in read(one_column(x.strftime(form) for x in MOMENTS)).notes[0]
+
+
+@pytest.mark.parametrize("form", ["%m/%d/%Y", "%m/%d/%y", "%d-%b-%y", "%Y-%m"])
+@pytest.mark.parametrize("gaps", [5, 100])
+def test_placeholders_never_turn_dates_into_categories(form, gaps):
+    days = (datetime(1980 + n, 2, 14).strftime(form) for n in range(40))
+    data = one_column([*days, *"-" * gaps])
+    assert "line 42, column 'x': '-' is not a date like the others" in refusal(data)
+    assert read(data, na=("-",)).schema.features[0].kind == "date"
+
+
+@pytest.mark.parametrize("word", ["pending", "0/0/00"])
+def test_words_never_turn_dates_with_short_years_into_categories(word):
+    cells = [x.strftime("%m/%d/%y") for x in MOMENTS] + [word] * 9
+    assert f"--na '{word}'" in refusal(one_column(cells))
+
+
+def test_unread_dates_with_short_years_are_pointed_out():
+    cells = (x.strftime("%m/%d/%y %H:%M CET") for x in MOMENTS)
+    assert "give --date-format" in read(one_column(cells)).notes[0]

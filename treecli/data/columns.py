@@ -15,7 +15,13 @@ from treecli.data.categories import (
     too_many_values,
 )
 from treecli.data.cells import ISO_DAY, missing_keys
-from treecli.data.dates import date_step, find_dates, read_dates, unread_dates_note
+from treecli.data.dates import (
+    date_step,
+    find_dates,
+    read_dates,
+    unlike_dates_error,
+    unread_dates_note,
+)
 from treecli.data.options import ReadOptions
 from treecli.data.schema import Column, Spelling
 from treecli.data.shelf import StoredNumbers, summary_of
@@ -114,8 +120,7 @@ class Typist:
             values = read_dates(piece, [written])
             missing = piece.among(missing_keys(self.spelling, text=False))
             if (unread := np.isnan(values) & ~missing).any():
-                problem = f"is not a date like the others ({written}); correct it, or give --na"
-                raise piece.error(unread, name, place, problem)
+                raise unlike_dates_error(name, piece, unread, written, place)
             seconds[rows] = np.where(missing, np.nan, values)[piece.codes]
         return self._dates(name, seconds, written)
 

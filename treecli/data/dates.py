@@ -12,6 +12,7 @@ from treecli.data.cells import CLOCK, DAY, ISO_DAY, TIME, read_date
 from treecli.data.date_reading import DateReader
 from treecli.data.texts import Texts
 from treecli.data.wording import na_option, quoted
+from treecli.data.words import MOST_MIXED_CATEGORIES, PLACEHOLDERS
 from treecli.errors import TreecliError
 
 _DAY_PARTS = re.compile(
@@ -51,10 +52,11 @@ _OTHER = re.compile("|".join(f"({pattern})" for pattern in _OTHER_FORMATS), re.I
 _YEAR = r"(?:19|20)\d\d\b"
 # A day before a named zone, 3. März 2024, and March 3rd, 2024.
 _DATELIKE = (
-    rf"(?i){_YEAR}-\d\d-\d\d[ T]\d|\d\d?[/.]\d\d?[/.]{_YEAR}"
+    rf"(?i){_YEAR}-\d\d-\d\d[ T]\d|\d\d?[/.]\d\d?[/.]{_YEAR}|\d\d?/\d\d?/\d\d\b"
     rf"|\d\d?(?:\.|st|nd|rd|th)?(?: de)? [^\W\d]{{3,9}}\.?,?(?: de)? {_YEAR}"
     rf"|(?:\w+,? )?{_MONTH}\w*\.? \d\d?(?:st|nd|rd|th)?,? {_YEAR}"
 )
+_NO_FIGURE = re.compile("[^1]*")
 _PROBES = 30
 
 
@@ -131,7 +133,8 @@ def find_dates(
 
     `given` is the user's format. `settled` are those of other columns, which break a tie.
     """
-    formats = _formats_to_try(_probes(texts, present), given)
+    filled = present & ~texts.among(PLACEHOLDERS)
+    formats = _formats_to_try(_probes(texts, filled), given)
     if not formats:
         return None
     reader = DateReader(texts)
@@ -140,15 +143,9 @@ def find_dates(
     best = [each for each in formats if read[each] == max(read.values())]
     unread = present & np.isnan(readings[best[0]])
     if unread.any():
-        # Seasons (2012-13), durations (45:10) and part numbers (10-45-99) only resemble dates.
-        least = 0.5 if "%d" in best[0] and "%Y" in best[0] else 0.95
-        if best[0] != given and read[best[0]] < least * texts.counts[present].sum():
+        if best[0] != given and not _are_spoiled(texts, present, filled, unread, best[0]):
             return None
-        problem = (
-            f"is not a date like the others ({best[0]}); correct it, or give --date-format, "
-            f"{na_option(texts.first(unread)[1])} or --categorical {quoted(name)}"
-        )
-        raise texts.error(unread, name, place, problem)
+        raise unlike_dates_error(name, texts, unread, best[0], place)
     best = [each for each in best if each in settled] or _rivals(best, readings)
     if len(best) > 1:
         where, text = texts.first(present & (readings[best[0]] != readings[best[1]]), place)
@@ -157,6 +154,34 @@ def find_dates(
             f"and all other dates; give {' or '.join(f'--date-format {each!r}' for each in best)}"
         )
     return best[0], readings[best[0]]
+
+
+def _are_spoiled(
+    texts: Texts, present: Flags, filled: Flags, unread: Flags, date_format: str
+) -> bool:
+    """Whether a column holds dates, though some are `unread`. `filled` leaves out placeholders."""
+    has_day, counts = "%d" in date_format, texts.counts
+    read = counts[present & ~unread].sum()
+    # A few times or months beside 'none' may be levels.
+    cells = filled if has_day or np.count_nonzero(present) > MOST_MIXED_CATEGORIES else present
+    if has_day and 2 * read < counts[cells].sum():
+        return False
+    if has_day and "%Y" in date_format:
+        return True
+    # Seasons (2012-13), durations (45:10) and part numbers (10-45-99) only resemble dates. A cell
+    # such as 'pending' or 0/0/00 is none of those.
+    rivals = cells & ~texts.shaped_like(_NO_FIGURE) if has_day else cells
+    return bool(read and read >= 0.95 * counts[rivals].sum())
+
+
+def unlike_dates_error(
+    name: str, texts: Texts, unread: Flags, date_format: str, place: Callable[[int], str]
+) -> TreecliError:
+    problem = (
+        f"is not a date like the others ({date_format}); correct it, or give --date-format, "
+        f"{na_option(texts.first(unread)[1])} or --categorical {quoted(name)}"
+    )
+    return texts.error(unread, name, place, problem)
 
 
 def _probes(texts: Texts, present: Flags) -> list[str]:
