@@ -96,3 +96,20 @@ def test_words_never_turn_dates_with_short_years_into_categories(word):
 def test_unread_dates_with_short_years_are_pointed_out():
     cells = (x.strftime("%m/%d/%y %H:%M CET") for x in MOMENTS)
     assert "give --date-format" in read(one_column(cells)).notes[0]
+
+
+def short_years(years):
+    return [f"1/14/{year % 100:02}" for year in years]
+
+
+@pytest.mark.parametrize("years", [range(1940, 1990), range(1925, 2020), [1955, 1962, 1975, 1988]])
+def test_short_years_that_the_window_would_put_out_of_order_are_refused(years):
+    assert "write the years with four digits" in refusal(one_column(short_years(years)))
+    cells = cells_of(read(one_column(f"1/14/{year}" for year in years)), "x")
+    assert cells == sorted(cells)
+
+
+@pytest.mark.parametrize("years", [range(1975, 2046), [1970, 2023, 2024], range(2040, 2060)])
+def test_the_report_says_how_short_years_were_read(years):
+    table = read(one_column([*short_years(years), "9999-12-31"]))
+    assert f"years read as {years[0]} to {years[-1]}." in table.notes[0]

@@ -15,6 +15,7 @@ from treecli.data.categories import (
     too_many_values,
 )
 from treecli.data.cells import ISO_DAY, missing_keys
+from treecli.data.centuries import check_century
 from treecli.data.dates import (
     date_step,
     find_dates,
@@ -195,7 +196,9 @@ class Typist:
         step = min(self.party.gather(date_step(seconds)))
         column = self._numbers(name, seconds).column
         column = replace(column, kind="date", step=step, date_format=date_format)
-        return Typed(column, seconds, f"{quoted(name)} holds dates, written as {date_format}.")
+        years = check_century(name, seconds, self.place, self.party) if "%y" in date_format else ""
+        note = f"{quoted(name)} holds dates, written as {date_format}{years}."
+        return Typed(column, seconds, note)
 
 
 def _are_codes(texts: Texts, present: Flags) -> bool:
