@@ -71,6 +71,17 @@ def test_a_value_of_the_wrong_kind_is_refused_by_name(option):
         treecli.train(PENGUINS, **option)
 
 
+@pytest.mark.parametrize("option", [{"skip_footer": -1}, {"header_rows": 0}, {"skip_rows": -1}])
+def test_a_count_of_rows_has_the_range_of_the_command_line(option):
+    with pytest.raises(treecli.UsageError, match="or more, not"):
+        treecli.train(PENGUINS, **option)
+
+
+def test_a_delimiter_may_be_named_as_on_the_command_line(tmp_path):
+    (tmp_path / "t.csv").write_text("x\ty\n1\tp\n2\tq\n")
+    assert treecli.train(tmp_path / "t.csv", delimiter="tab").classes == ("p", "q")
+
+
 def test_what_is_no_frame_is_refused():
     with pytest.raises(TypeError, match="DataFrame or the path of a CSV file, not ndarray"):
         treecli.train(np.ones((3, 3)))

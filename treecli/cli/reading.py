@@ -7,27 +7,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from treecli.cli.writing import say
+from treecli.data.options import LEAST_ROWS, ReadOptions
 from treecli.errors import UsageError
 from treecli.files import STANDARD_STREAM
 
 if TYPE_CHECKING:
-    from treecli.data.options import ReadOptions
     from treecli.data.table import Table
     from treecli.model.model import Model
-
-_DELIMITER_NAMES = {
-    "tab": "\t",
-    "\\t": "\t",
-    "comma": ",",
-    "semicolon": ";",
-    "pipe": "|",
-    "space": " ",
-}
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--delimiter": {
         "metavar": "CHAR",
-        "callback": lambda _context, _option, text: _DELIMITER_NAMES.get(text, text),
         "help": "What separates cells. Comma, semicolon, tab and pipe are found without it.",
     },
     "--decimal": {
@@ -45,17 +35,17 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--skip-rows": {
         "metavar": "N",
-        "type": click.IntRange(min=0),
+        "type": click.IntRange(min=LEAST_ROWS["skip_rows"]),
         "help": "Skip N lines above the header. Plain titles are skipped without it.",
     },
     "--header-rows": {
         "metavar": "N",
-        "type": click.IntRange(min=1),
+        "type": click.IntRange(min=LEAST_ROWS["header_rows"]),
         "help": "The header takes N rows, of which the first holds the names.",
     },
     "--skip-footer": {
         "metavar": "N",
-        "type": click.IntRange(min=0),
+        "type": click.IntRange(min=LEAST_ROWS["skip_footer"]),
         "help": "Skip the last N rows that are not empty, such as totals and notes.",
     },
     "--no-header": {
@@ -78,8 +68,6 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_reading(*arguments: Any, **options: Any) -> None:
-        from treecli.data.options import ReadOptions
-
         names = [flag[2:].replace("-", "_") for flag in _OPTIONS]
         reading = ReadOptions(**{name: options.pop(name) for name in names})
         command(*arguments, reading=reading, **options)
@@ -96,7 +84,7 @@ def check_one_pipe(*inputs: str | None) -> None:
 
 
 def labelled_rows(
-    model: "Model", data: Sequence[str], reading: "ReadOptions", weight: str | None
+    model: "Model", data: Sequence[str], reading: ReadOptions, weight: str | None
 ) -> "Table":
     """Read rows as the model sees them, and say on standard error what was odd about them."""
     from treecli.data.labelled import read_labelled

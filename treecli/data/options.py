@@ -5,6 +5,16 @@ from dataclasses import dataclass
 from treecli.data.schema import Task
 from treecli.errors import UsageError
 
+_DELIMITER_NAMES = {
+    "tab": "\t",
+    "\\t": "\t",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+    "space": " ",
+}
+LEAST_ROWS = {"skip_rows": 0, "header_rows": 1, "skip_footer": 0}
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -22,6 +32,11 @@ class ReadOptions:
     skip_footer: int | None = None
 
     def __post_init__(self) -> None:
+        if self.delimiter in _DELIMITER_NAMES:
+            object.__setattr__(self, "delimiter", _DELIMITER_NAMES[self.delimiter])
+        for name, least in LEAST_ROWS.items():
+            if (rows := getattr(self, name)) is not None and rows < least:
+                raise UsageError(f"--{name.replace('_', '-')} takes {least} or more, not {rows}")
         if self.delimiter is not None and not (
             len(self.delimiter) == 1
             and self.delimiter.isascii()

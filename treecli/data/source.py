@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from treecli.data.scratch import Scratch
 from treecli.errors import TreecliError
+from treecli.files import STANDARD_STREAM
 
 _PATIENCE = 0.05
 """Seconds that a pipe has to fill a read, before what came so far is passed on."""
@@ -37,7 +38,7 @@ class Source:
     ) -> None:
         self.path = path
         self._folder = folder
-        self.name = "standard input" if path == "-" else path
+        self.name = "standard input" if path == STANDARD_STREAM else path
         self.encoding = codecs.lookup(encoding or "utf-8").name
         self._repeatable = repeatable
         self._start: int | None = None
@@ -67,7 +68,7 @@ class Source:
             self._copy.discard()
 
     def _open(self, stack: ExitStack) -> None:
-        if self.path != "-":
+        if self.path != STANDARD_STREAM:
             self._raw = stack.enter_context(Path(self._folder, self.path).open("rb"))  # noqa: SIM115
         elif sys.stdin is None:
             raise TreecliError("standard input is closed; name a file")
