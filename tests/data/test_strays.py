@@ -120,3 +120,17 @@ def test_a_repeat_is_found_whatever_the_names(header, repeat):
 
 def test_swapped_names_that_differ_only_in_case_are_refused():
     assert "another order" in refusal(f"item,a,A / {ROWS} / item,A,a / {ROWS}")
+
+
+@pytest.mark.parametrize(
+    "top", ["a,?,1.4", "a,NA,1.4", "a,,1.4", "a,-,1.4", "item 1,?,?", "a,2,1.4 / a,?,?"]
+)
+def test_a_missing_cell_does_not_hide_that_the_header_is_missing(top):
+    assert "give --no-header" in refusal(f"{top} / {ROWS}")
+
+
+@pytest.mark.parametrize(
+    "text", ["NA,EU,y / 1,2,p / 3,4,q", ",0 / 0,5 / 1,7", ",,y / 5,2,p / 3,4,q"]
+)
+def test_names_that_look_like_missing_cells_are_names(text):
+    assert read(text).rows == 2

@@ -206,7 +206,9 @@ def _below_titles(records: list[_Record]) -> int:
     spanning = (
         index
         for index, record in enumerate(records)
-        if record.reach >= width and (record.filled > width / 2 or record.filled >= width - 1)
+        # A comment with many commas reaches past the table.
+        if width <= record.reach <= usual
+        and (record.filled > width / 2 or record.filled >= width - 1)
     )
     index = next(spanning, 0)
     header = records[index]

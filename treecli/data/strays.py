@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
-from treecli.data.cells import is_number, key, missing_keys
+from treecli.data.cells import clean, is_number, key, missing_keys
 from treecli.data.dates import possible_formats
 from treecli.data.layout import counts_along
 from treecli.data.options import ReadOptions
 from treecli.data.records import Block, Layout
 from treecli.data.schema import Schema, Spelling
 from treecli.data.wording import listed, quoted
+from treecli.data.words import PLACEHOLDERS
 from treecli.errors import TreecliError
 
 _TOTALS = {
@@ -35,7 +36,7 @@ def check_top(layout: Layout, reading: ReadOptions, named: Sequence[str]) -> Non
     names, (first, *rest) = layout.names, layout.sample[:20]
     markers = missing_keys(Spelling(na=reading.na), text=False)
     is_vouched_for = bool(set(map(key, named)) & set(map(key, names)))
-    if not is_vouched_for and _is_data(names, layout.sample[:20]):
+    if not is_vouched_for and _is_data(layout, markers | PLACEHOLDERS):
         raise TreecliError(
             f"{layout.place(layout.first_line - 1)}: {listed(names, 3)} look like data, not names; "
             "give --no-header or, if they are the names, --header-rows 1"
@@ -75,15 +76,24 @@ def _strangers(rows: list[list[str]], markers: Collection[str]) -> list[str]:
     return strangers
 
 
-def _is_data(names: Sequence[str], rows: list[list[str]]) -> bool:
-    """Whether the supposed names are like the cells below them."""
-    above_values = [name for name, cell in zip(names, rows[0], strict=True) if _is_value(cell)]
+def _is_data(layout: Layout, markers: Collection[str]) -> bool:
+    """Whether the supposed names are like the cells below them. A missing cell is like any."""
+    names, rows = list(map(clean, layout.header_cells)), layout.sample[:20]
+    # pandas and R give their row numbers no name.
+    if not names[0] and rows[0][0] in ("0", "1"):
+        names[0] = layout.names[0]
+    columns = zip(names, zip(*rows, strict=True), strict=True)
+    filled = [(name, cells) for name, cells in columns if name.lower() not in markers]
+    above_values = [
+        name
+        for name, cells in filled
+        if _is_value(next((cell for cell in cells if cell.lower() not in markers), ""))
+    ]
     if above_values:
         return all(map(_is_value, above_values)) and not _is_series(above_values)
-    if len(rows) < 5 or list(names) in rows:
+    if len(rows) < 5 or names in rows:
         return False
-    columns = zip(*rows, strict=True)
-    return sum(name in cells for name, cells in zip(names, columns, strict=True)) > len(names) / 2
+    return sum(name in cells for name, cells in filled) > len(filled) / 2
 
 
 def _is_series(names: Sequence[str]) -> bool:
