@@ -1,8 +1,16 @@
 """One decimal mark for the whole table."""
 
+from itertools import permutations
+
+import numpy as np
 import pytest
 
 from tests.csv_files import cells_of, one_column, read, refusal, small_blocks
+from tests.parties import in_party
+from treecli.data.options import ReadOptions, Roles
+from treecli.data.training import read_stored
+from treecli.errors import TreecliError
+from treecli.party import ALONE
 
 
 @pytest.mark.parametrize(
@@ -51,3 +59,46 @@ def test_a_misplaced_thousands_mark_is_not_dropped(monkeypatch):
     cells = [f"{number * 1000.5:,}" for number in range(1, 300)]
     assert cells_of(read(one_column(cells)), "x") == [number * 1000.5 for number in range(1, 300)]
     assert "'12,34.5' is not a number" in refusal(one_column([*cells, "12,34.5"]))
+
+
+@pytest.mark.parametrize("together", [True, False], ids=["one machine", "a party"])
+@pytest.mark.parametrize(
+    ("files", "numbers"),
+    [
+        ([", 850 900", "; 1.200 2.500"], None),
+        ([", 1.200 2.500", "; 850 900"], [1.2, 2.5, 850, 900]),
+        ([", 1.200 2.500", "; 1.300 900"], None),
+        (["| 1.200 2.500", "| 1.300 900"], None),
+        (["| 1,5 2,5", "| 1.200 2.500"], [1.5, 2.5, 1200, 2500]),
+        (["| 1,5 2,5", "| " + "1.200 " * 99 + "0.5"], None),
+        (["; 1.300 900", ", " + "1.200 " * 99 + "0.5"], [0.5, 1.2, 1.3, 900]),
+    ],
+)
+def test_neither_the_order_of_files_nor_a_party_decides_the_mark(
+    files, numbers, together, tmp_path, monkeypatch
+):
+    small_blocks(monkeypatch)
+    paths = [str(tmp_path / f"{at}.csv") for at in range(len(files))]
+    for at, (delimiter, *cells) in enumerate(map(str.split, files)):
+        (tmp_path / f"{at}.csv").write_bytes(one_column(cells, delimiter))
+
+    def column(own, party):
+        return np.asarray(read_stored(own, ReadOptions(), Roles(), party).features[0])
+
+    def outcome(order):
+        if together:
+            return column(order, ALONE)
+        return np.concatenate(in_party(column, [[path] for path in order]))
+
+    for order in permutations(paths):
+        if numbers:
+            assert np.unique(outcome(order)).tolist() == numbers
+        else:
+            with pytest.raises(TreecliError, match="give --decimal"):
+                outcome(order)
+
+
+def test_a_late_decimal_comma_settles_the_points_above_it(monkeypatch):
+    small_blocks(monkeypatch)
+    table = read("a|b|y / " + "1.200|1|p / " * 300 + "7|2,5|q / " * 30)
+    assert cells_of(table, "a") == [1200] * 300 + [7] * 30

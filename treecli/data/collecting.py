@@ -4,7 +4,7 @@ Columns are read as numbers for as long as they hold nothing else. When one turn
 the input, the blocks before that are read again, for the spelling of its numbers.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -64,7 +64,6 @@ def read_raw(
                     name, names = party.gather((source.name, layout.names))[0]
                     cast = cast_roles(name, names, roles)
                     collector = _Collector(name, cast, reading, store(len(cast.read)), party, jobs)
-                    collector.learn_from_sample(layout)
                 collector.add(source, layout, share, admit)
         if collector is None:
             raise TreecliError("no file to read")
@@ -84,6 +83,7 @@ class _Collector:
         self.name, self.cast, self.reading = name, cast, reading
         self.store, self.party, self.jobs = store, party, jobs
         self.origins: list[Origin] = []
+        self.vote = DecimalVote(reading)
         self.rows = 0
         self.notes: list[str] = []
         self.slots = {column: slot for slot, column in enumerate(cast.read)}
@@ -95,12 +95,14 @@ class _Collector:
         # What the threads are to do with their next block; replaced whole, never changed.
         self.plan = Plan(frozenset(), na=reading.na, keep_zeros=True)
 
-    def learn_from_sample(self, layout: Layout) -> None:
+    def _learn_from_sample(self, current: Origin) -> None:
         """Save a second parse of the first blocks."""
-        self.vote = DecimalVote(self.reading, self.party.gather(layout.delimiter)[0])
+        layout = current.layout
+        self.vote.begin(layout.delimiter)
         markers = missing_keys(Spelling(na=self.reading.na), text=False)
-        for column, position in self._positions(layout).items():
-            cells = [row[position] for row in layout.sample]
+        sample = layout.sample[: -(self.reading.skip_footer or 0) or None]
+        for column, position in () if self.rows and self.vote.proven else current.positions.items():
+            cells = [row[position] for row in sample]
             filled = [cell for cell in cells[:10] if cell.lower() not in markers]
             if column in self.text_from:
                 continue
@@ -121,6 +123,7 @@ class _Collector:
     def add(self, source: Source, layout: Layout, share: float, admit: Admit | None) -> None:
         current = Origin(source, layout, self._positions(layout), self.rows, share)
         self.origins.append(current)
+        self._learn_from_sample(current)
         known = {name.lower() for name in self.cast.names}
         if extra := [name for name in layout.names if name.lower() not in known]:
             self.notes.append(f"Left out {listed(extra)}, which only {layout.source} has.")
@@ -205,9 +208,9 @@ class _Collector:
             self.marked.add(column)
         return self.store.keep(piece)
 
-    def _read_again(self, expected: Sequence[str]) -> None:
+    def _read_again(self, columns: Sequence[int], expected: Sequence[str]) -> None:
         """Fetch as text the rows that each text column had before it turned."""
-        late = {column: row for column, row in self.text_from.items() if row}
+        late = {column: row for column in columns if (row := self.text_from[column])}
         earlier: dict[int, list[Callable[[], Texts]]] = {column: [] for column in late}
         row = 0
 
@@ -240,17 +243,10 @@ class _Collector:
         party, place = self.party, partial(place_of, self.origins)
         if not party.count(self.rows):
             raise TreecliError(f"{self.name} has a header but no rows")
-        for column in self._pooled(list(self.text_from)):
-            if column not in self.text_from:
-                self._turn_to_text(column)
-        self._read_again(expected)
-        columns: dict[int, Untyped] = {}
         self.vote.pool(party)
-        marked = set(self._pooled(list(self.marked)))
-        for column in sorted(self.text_from):
-            texts = columns[column] = self._text_column(self.pieces.pop(column))
-            if column in marked:
-                self.vote.observe(self.cast.names[column], *_to_vote_on(texts, place))
+        columns = self._text_columns(self._pooled(list(self.text_from)), expected, place)
+        if self.vote.is_overturned():
+            columns |= self._text_columns(self.slots.keys() - columns.keys(), expected, place)
         spelling = self.vote.final_spelling()
         numbers = {at: slot for at, slot in self.slots.items() if at not in columns}
         stored = self.store.columns(list(numbers.values()), missing_numbers(spelling))
@@ -270,6 +266,23 @@ class _Collector:
             notes,
             party,
         )
+
+    def _text_columns(
+        self, chosen: Iterable[int], expected: Sequence[str], place: Place
+    ) -> dict[int, Untyped]:
+        """Some columns as text from their first row on, and with their vote counted."""
+        chosen = sorted(set(chosen))
+        for column in chosen:
+            if column not in self.text_from:
+                self._turn_to_text(column)
+        self._read_again(chosen, expected)
+        columns: dict[int, Untyped] = {}
+        marked = set(self._pooled(list(self.marked)))
+        for column in chosen:
+            texts = columns[column] = self._text_column(self.pieces.pop(column))
+            if column in marked:
+                self.vote.observe(self.cast.names[column], *_to_vote_on(texts, place))
+        return columns
 
     def _pooled(self, own: list[Any]) -> list[Any]:
         return list(chain.from_iterable(self.party.gather(own)))

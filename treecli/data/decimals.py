@@ -1,7 +1,7 @@
 """Work out a table's one decimal mark from its cells."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Literal
 
 from treecli.arrays import Flags
@@ -27,16 +27,28 @@ _REMEDY = "give --decimal '.' or --decimal ','"
 
 
 class DecimalVote:
-    """Collects a cell that speaks for each mark, from columns that hold mostly numbers."""
+    """Collects a cell that speaks for each mark, from columns that hold mostly numbers.
 
-    def __init__(self, reading: ReadOptions, delimiter: str) -> None:
+    With no such cell, `1.200` has a decimal point unless its file makes that suspect. Each file
+    presumes so on its own, to be read quickly, and the whole table may overturn that.
+    """
+
+    def __init__(self, reading: ReadOptions) -> None:
         self._given: Mark | None = {".": ".", ",": ","}.get(reading.decimal or "")  # type: ignore[assignment]
         self._na = reading.na
-        self._delimiter = delimiter
+        self._all_delimiters: set[str] = set()
+        self._ever_presumed = False
         self._proof: dict[Mark, str] = {}
         self._doubt: dict[Mark, str] = {}
         self._suspect_point = False
         self._grouped: set[Mark] = set()
+        self.begin(())
+
+    def begin(self, delimiters: Collection[str]) -> None:
+        """The cells to come stood between these delimiters."""
+        self._delimiters = set(delimiters)
+        self._all_delimiters |= self._delimiters
+        self._may_presume = self._presumed = False
 
     def observe(self, name: str, texts: Texts, place: Callable[[int], str]) -> None:
         if self._given or not (texts.holds(".") or texts.holds(",")):
@@ -61,18 +73,29 @@ class DecimalVote:
                 self._grouped.add(mark)
             if (doubtful := either & texts.shaped_like(LOOKS_GROUPED[mark])).any():
                 self._doubt.setdefault(mark, witness(doubtful))
-                # Files with commas between cells use points; 850 beside 1.200 looks like counts.
-                self._suspect_point |= self._delimiter == ";" or (
-                    self._delimiter != "," and bool(texts.shaped_like(_WHOLE).any())
-                )
+                self._may_presume = True
+                self._suspect_point |= not self._presumed and self._is_suspect(texts)
+
+    def _is_suspect(self, texts: Texts) -> bool:
+        # Files with commas between cells use points; 850 beside 1.200 looks like counts.
+        return ";" in self._delimiters or (
+            bool(self._delimiters - {","}) and bool(texts.shaped_like(_WHOLE).any())
+        )
 
     def pool(self, party: Party) -> None:
-        """Count what the other members have seen."""
+        """Count what the other members have seen. The cells to come are from all the files."""
         own = self._proof, self._doubt, self._grouped, self._suspect_point
         for proof, doubt, grouped, suspect_point in reversed(party.gather(own)):
             self._proof, self._doubt = self._proof | proof, self._doubt | doubt
             self._grouped = self._grouped | grouped
             self._suspect_point |= suspect_point
+        self._ever_presumed = any(party.gather(self._ever_presumed))
+        self.begin(set().union(*party.gather(self._all_delimiters)))
+        self._may_presume = True
+
+    def is_overturned(self) -> bool:
+        """Whether numbers were read with a presumed point that no longer holds."""
+        return self._ever_presumed and self.mark() != "."
 
     @property
     def proven(self) -> bool:
@@ -85,9 +108,11 @@ class DecimalVote:
                 f"{self._proof['.']} has a decimal point, but {self._proof[',']} has a decimal "
                 f"comma; correct one or {_REMEDY}"
             )
-        if not self._proof and list(self._doubt) == ["."] and not self._suspect_point:
-            self._proof["."] = self._doubt["."]
-        return self._given or next(iter(self._proof), None)
+        if self.proven:
+            return self._given or next(iter(self._proof))
+        self._presumed = self._may_presume and [*self._doubt] == ["."] and not self._suspect_point
+        self._ever_presumed |= self._presumed
+        return "." if self._presumed else None
 
     def spelling(self) -> Spelling | None:
         """How to read numbers, unless some cell so far could be read in two ways."""

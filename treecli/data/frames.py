@@ -41,7 +41,8 @@ def frame_raw(frame: Any, reading: ReadOptions, roles: Roles) -> RawTable:
     declared -= {cast.weight, cast.target if roles.task == "regression" else None}
     cast = replace(cast, categorical=cast.categorical | declared)
     columns: dict[int, Untyped] = {}
-    vote = DecimalVote(reading, ",")
+    vote = DecimalVote(reading)
+    vote.begin(",")
     for column in cast.read:
         series = frame.iloc[:, column].infer_objects()
         as_text = column in cast.categorical or (
