@@ -116,3 +116,11 @@ def test_a_fault_in_a_later_file_names_that_file(tmp_path):
         read_files(tmp_path, first, "a,y / 1,q / oops,q")
     with pytest.raises(TreecliError, match=r"part1\.csv has no column 'a'"):
         read_files(tmp_path, first, "b,y / 1,q")
+
+
+@pytest.mark.parametrize("at", [0, 70, 200])
+@pytest.mark.parametrize("total", ["Total,1200,", ",1200,", "20100,1200,"])
+def test_a_skipped_total_does_not_make_the_row_counter_a_feature(total, at):
+    rows = [f"{n + 1},{n % 7},{'pq'[n % 2]}" for n in range(200)]
+    table = read(" / ".join(["id,x,y", *rows[:at], total, *rows[at:]]), header_rows=1)
+    assert table.schema.ignored == {"id": "a count of the rows"}

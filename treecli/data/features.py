@@ -1,6 +1,6 @@
 """Type the candidate features, and leave out those that cannot help."""
 
-from itertools import pairwise
+from itertools import chain
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from treecli.data.schema import Column
 from treecli.data.shelf import StoredFeatures, StoredNumbers
 
 _LEAST_ROWS_FOR_IDENTIFIERS = 100
+_FIRST_ROWS = 100
 _COUNTER = "a count of the rows"
 _TEXT_REASONS = (IDENTIFIER, SPRAWLING)
 
@@ -25,6 +26,10 @@ class Features:
         self._kept = kept
         self._rows = int(kept.sum())
         self._all_rows = raw.party.count(self._rows)
+        self._inputs = list(raw.inputs(kept))
+        above = raw.party.place(raw.rows)[0]
+        firsts = raw.party.gather([above + int(kept.argmax())] if self._rows else [])
+        self._rows_above_first = min(chain.from_iterable(firsts))
         self._typist = typist
         self._slots = {column: slot for slot, column in enumerate(raw.cast.features)}
         self._described: dict[int, Column] = {}
@@ -64,7 +69,6 @@ class Features:
     def _add(self, column: int, droppable: bool) -> None:
         raw, typist = self._raw, self._typist
         may_identify = droppable and self._all_rows >= _LEAST_ROWS_FOR_IDENTIFIERS
-        is_counter = may_identify and _counts_rows(raw, column)
         decide = typist.categories if column in raw.cast.categorical else typist.infer
         cells = raw.cells(column, self._kept)
         try:
@@ -72,28 +76,40 @@ class Features:
         except IdentifierError as found:
             self.left_out[column], self._notes[column] = found.args
             return
+        is_counter = (
+            may_identify and typed.column.kind == "number" and self._counts_rows(typed.cells)
+        )
         raw.store.set_feature(self._slots[column], typed.cells)
         self._described[column], self._notes[column] = typed.column, typed.note
         if droppable and (reason := _COUNTER if is_counter else _without_variety(typed.column)):
             self.left_out[column] = reason
 
+    def _counts_rows(self, cells: Floats | StoredNumbers) -> bool:
+        """Whether a column counts from 0 or 1, through all inputs or afresh in each."""
+        party = self._raw.party
+        first, second = np.concatenate(party.gather(cells[:2]))[:2].tolist()
+        if not (first.is_integer() and second.is_integer()):
+            return False
+        if not (0 <= first <= 1 + self._rows_above_first and first < second):
+            return False
+        counting = (_counts(cells[own], self._kept[as_read]) for as_read, own in self._inputs)
+        return all(party.gather(all(counting)))
 
-def _counts_rows(raw: RawTable, column: int) -> bool:
-    """Whether a column counts from 0 or 1, through all inputs or afresh in each."""
-    cells = raw.columns[column]
-    if not isinstance(cells, np.ndarray | StoredNumbers):
-        return False
-    if np.concatenate(raw.party.gather(cells[:2]))[:2].tolist() not in ([0, 1], [1, 2]):
-        return False
-    files = pairwise([*raw.starts, raw.rows])
-    return all(raw.party.gather(all(_counts(np.asarray(cells[a:b])) for a, b in files)))
 
+def _counts(cells: Floats | StoredNumbers, kept: Flags) -> bool:
+    """A row that was left out may have had a number or, as a subtotal, none."""
 
-def _counts(cells: Floats) -> bool:
-    # A note or total below the table has no number.
-    cells = cells[: np.count_nonzero(~np.isnan(cells))]
-    with np.errstate(over="ignore"):
-        return bool((np.diff(cells) == 1).all())
+    def rises(numbers: Floats, rows: Flags) -> bool:
+        # A note or total below the table has no number.
+        numbers = numbers[: np.count_nonzero(~np.isnan(numbers))]
+        with np.errstate(over="ignore"):
+            steps = np.diff(numbers)
+        most = 1 if rows.all() else np.diff(np.flatnonzero(rows))[: len(steps)]
+        return bool(((steps >= 1) & (steps <= most)).all())
+
+    # Most other columns fail within their first rows.
+    top = kept[:_FIRST_ROWS]
+    return rises(np.asarray(cells[: np.count_nonzero(top)]), top) and rises(np.asarray(cells), kept)
 
 
 def _without_variety(column: Column) -> str | None:

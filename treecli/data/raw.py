@@ -1,7 +1,10 @@
 """A table as it was read, before its columns have types."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
 
 from treecli.arrays import Flags
 from treecli.data.columns import Untyped
@@ -32,6 +35,13 @@ class RawTable:
     notes: Sequence[str] = ()
     party: Party = ALONE
     repeats: Sequence[int] = ()
+
+    def inputs(self, kept: Flags) -> Iterator[tuple[slice, slice]]:
+        """Each input's rows as they were read, and their places among the `kept` rows."""
+        end = 0
+        for start, stop in pairwise([*self.starts, self.rows]):
+            first, end = end, end + int(np.count_nonzero(kept[start:stop]))
+            yield slice(start, stop), slice(first, end)
 
     def cells(self, column: int, kept: Flags) -> Untyped:
         """Some rows of a column, ready for typing."""
