@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.csv_files import as_stdin, random_rows, read, small_blocks, written
+from treecli.data import labelled as module
 from treecli.data.labelled import read_labelled
 from treecli.data.options import ReadOptions
 from treecli.data.schema import UNSEEN
@@ -54,3 +55,27 @@ def test_a_class_that_training_never_saw_is_kept_and_noted():
 def test_rows_that_cannot_judge_the_model_are_refused(text, message):
     with pytest.raises(TreecliError, match=message):
         labelled(text, "w")
+
+
+SALES = " / ".join(f"P{n % 3},{n + 1},{n % 4},{3 * n}" for n in range(12))
+
+
+def judged(rows, **options):
+    schema = read(f"item,a,b,y / {SALES}").schema
+    with as_stdin(f"item,a,b,y / {rows}"):
+        return read_labelled(["-"], schema, ReadOptions(**options), [1])
+
+
+@pytest.mark.parametrize("small", [0, 1 << 20])
+def test_a_totals_row_is_refused_as_in_training(small, monkeypatch):
+    small_blocks(monkeypatch)
+    monkeypatch.setattr(module, "_SMALL_FILE", small)
+    rows = f"{SALES} / ,78,18,198"
+    with pytest.raises(TreecliError, match=r"line 14: .* totals row.* --skip-footer 1 "):
+        judged(rows)
+    assert (judged(rows, skip_footer=1).rows, judged(rows, skip_footer=0).rows) == (12, 13)
+
+
+def test_a_subtotal_is_refused_though_the_model_does_not_use_its_label():
+    with pytest.raises(TreecliError, match="line 14: this looks like a totals row"):
+        judged(f"{SALES} / Total,78,18,198 / {SALES}")

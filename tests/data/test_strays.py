@@ -134,3 +134,33 @@ def test_a_missing_cell_does_not_hide_that_the_header_is_missing(top):
 )
 def test_names_that_look_like_missing_cells_are_names(text):
     assert read(text).rows == 2
+
+
+def regions(label, figures=sum):
+    """Four regions of six products, each with a last row that sums up its region."""
+    rows = ["region,product,units,sales"]
+    for region in range(4):
+        units, sales = ([start + region * n for n in range(1, 7)] for start in (8, 70))
+        units[0], sales[0] = 2, 3
+        rows += [f"R{region},P{n},{units[n]},{sales[n]}" for n in range(6)]
+        rows.append(f"{label.format(region)},{figures(units)},{figures(sales)}")
+    return " / ".join(rows)
+
+
+@pytest.mark.parametrize(
+    "label", ["R{},Total", "Sum,", "Consumer,Sum:", "R{},Zwischensumme", "Totaal R{},", "合計,"]
+)
+def test_a_subtotal_is_refused_whatever_its_label_and_column(label):
+    assert "line 8: this looks like a totals row" in refusal(regions(label) + " / R9,P1,1,1")
+
+
+def test_a_row_of_averages_in_each_group_is_refused():
+    assert "line 8" in refusal(regions("R{},Average", lambda cells: sum(cells) / 6))
+
+
+def test_a_rating_that_is_once_near_the_mean_is_data():
+    rows = [
+        "a,good,1,2 / b,poor,3,6 / c,average,2,4",
+        *["a,good,5,9 / b,poor,1,2 / c,average,4,3"] * 3,
+    ]
+    assert read(" / ".join(["shop,rating,x,y", *rows])).rows == 12

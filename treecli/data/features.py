@@ -32,13 +32,13 @@ class Features:
         self._rows_above_first = min(chain.from_iterable(firsts))
         self._typist = typist
         self._slots = {column: slot for slot, column in enumerate(raw.cast.features)}
-        self._described: dict[int, Column] = {}
+        self.described: dict[int, Column] = {}
         self._notes: dict[int, str | None] = {}
         self.left_out: dict[int, str] = {}
         self._add_all()
 
         chosen = [column for column in self._slots if column not in self.left_out]
-        self.columns = tuple(self._described[column] for column in chosen)
+        self.columns = tuple(self.described[column] for column in chosen)
         self._chosen_slots = [self._slots[column] for column in chosen]
         # An identifier's note may tell of numbers that a marker turned into text.
         noted = [c for c in self._slots if self.left_out.get(c, IDENTIFIER) == IDENTIFIER]
@@ -80,7 +80,7 @@ class Features:
             may_identify and typed.column.kind == "number" and self._counts_rows(typed.cells)
         )
         raw.store.set_feature(self._slots[column], typed.cells)
-        self._described[column], self._notes[column] = typed.column, typed.note
+        self.described[column], self._notes[column] = typed.column, typed.note
         if droppable and (reason := _COUNTER if is_counter else _without_variety(typed.column)):
             self.left_out[column] = reason
 

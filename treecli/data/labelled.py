@@ -1,13 +1,15 @@
 """Read labelled rows as a trained model sees them, to judge or prune it."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from treecli.arrays import Floats
+from treecli.arrays import Flags, Floats, Longs
+from treecli.data.cells import key
 from treecli.data.encoder import (
     BlockEncoder,
     ColumnEncoder,
@@ -19,22 +21,28 @@ from treecli.data.encoder import (
 from treecli.data.feed import Tally, add_tallies
 from treecli.data.frames import FRAME, encode_columns, frame_place
 from treecli.data.options import ReadOptions
-from treecli.data.parsing import in_order
+from treecli.data.origins import Origin, place_of
+from treecli.data.parsing import Plan, in_order, parse_cells
 from treecli.data.records import Block, read_blocks
 from treecli.data.schema import Column, Schema
 from treecli.data.source import Source
 from treecli.data.strays import check_bottom
 from treecli.data.table import Table
 from treecli.data.targets import check_weights, left_out_notes
+from treecli.data.texts import Texts
+from treecli.data.totals import MOST_COLUMNS_CHECKED, check_input, labelled_rows
 from treecli.data.wording import counted, listed, quoted
 from treecli.errors import TreecliError
+
+# Up to so many bytes, it costs little to read the columns that the model does not use.
+_SMALL_FILE = 1 << 20
 
 
 @dataclass(frozen=True)
 class _Part:
-    """The usable ones of some `rows`, as (columns, rows): the features, the target, any weight."""
+    """The `kept` ones of some rows, as (columns, rows): the features, the target, any weight."""
 
-    rows: int
+    kept: Flags
     cells: Floats
     tallies: list[Tally]
     unlabelled: int
@@ -59,13 +67,56 @@ def read_labelled(
         with Source(path, reading.encoding) as source:
             layout = model_layout(source, schema, reading, columns)
             encoder = BlockEncoder(encoders, layout, schema)
-            blocks = read_blocks(source, layout, footer=reading.skip_footer)
-            last: list[Block] = []
-            for rows, part in in_order(partial(_encode, encoder, target), blocks):
-                parts.append(part)
-                last = [*last[-1:], rows]
-            check_bottom(last, encoder.positions[target], reading)
+            parts += _read_input(Origin(source, layout, {}, 0, 1), encoder, target, schema, reading)
     return _table(source.name, parts, schema, used, weight)
+
+
+def _read_input(
+    origin: Origin, encoder: BlockEncoder, target: int, schema: Schema, reading: ReadOptions
+) -> list[_Part]:
+    """One file's parts, unless it has a row that training would refuse as a total."""
+    blocks = read_blocks(origin.source, origin.layout, footer=reading.skip_footer)
+    parts: list[_Part] = []
+    held: list[Block] = []
+    for rows, part in in_order(partial(_encode, encoder, target), blocks):
+        if len(rows):
+            origin.add(rows)
+            parts.append(part)
+            held = [*(held if origin.bytes_seen <= _SMALL_FILE else held[-1:]), rows]
+    check_bottom(held[-2:], encoder.positions[target], reading)
+    if not parts:
+        return []
+    kept = np.concatenate([part.kept for part in parts])
+    if origin.bytes_seen <= _SMALL_FILE:
+        numbers, labelled = _every_column(held, kept, schema, reading)
+    else:
+        read = [at for at in range(target + 1) if encoder.encoders[at].column.kind == "number"]
+        numbers, labelled = [_joined(parts, at) for at in read[:MOST_COLUMNS_CHECKED]], []
+    check_input(numbers, labelled, kept, partial(place_of, [origin]), reading)
+    return parts
+
+
+def _every_column(
+    blocks: Sequence[Block], kept: Flags, schema: Schema, reading: ReadOptions
+) -> tuple[list[Floats], list[Longs]]:
+    """The numbers and labels by which training would find totals, used by the model or not."""
+    layout = blocks[0].layout
+    present = Counter(map(key, layout.names))
+    columns = [x for x in (*schema.features, schema.target) if present[key(x.name)] == 1]
+    numeric = [column for column in columns if column.kind == "number"]
+    encoders = column_encoders(numeric[:MOST_COLUMNS_CHECKED], schema, reading)
+    encoded = map(BlockEncoder(encoders, layout, schema).encode, blocks)
+    numbers = [np.concatenate([x.cells for x in own])[kept] for own in zip(*encoded, strict=True)]
+    names = {key(column.name) for column in numeric}
+    others = [at for at, name in enumerate(layout.names) if key(name) not in names]
+    others = others[:MOST_COLUMNS_CHECKED]
+    parsed = [parse_cells(block, others, Plan(frozenset(others))) for block in blocks]
+    texts = (Texts.joining([cast(Texts, cells[at]) for cells in parsed]) for at in others)
+    return numbers, [labelled_rows(cells, kept) for cells in texts]
+
+
+def _joined(parts: Sequence[_Part], column: int) -> Floats:
+    return np.concatenate([part.cells[column] for part in parts])
 
 
 def frame_labelled(
@@ -106,7 +157,7 @@ def _usable(
             kept &= column.cells > 0
     encoded = [column.only(kept) for column in encoded]
     cells = np.stack([column.cells for column in encoded])
-    return _Part(len(kept), cells, tallies_of(encoders, encoded), int((~labelled).sum()))
+    return _Part(kept, cells, tallies_of(encoders, encoded), int((~labelled).sum()))
 
 
 def _table(
@@ -121,13 +172,10 @@ def _table(
         known = f" that the model knows; it has {listed(labels.examples)}" if labels.rows else ""
         raise TreecliError(f"{source} has no row with a {quoted(schema.target.name)}{known}")
 
-    def joined(column: int) -> Floats:
-        return np.concatenate([part.cells[column] for part in parts])
-
     features = np.zeros((len(schema.features), labels.rows))
     for column, at in enumerate(used):
-        features[at] = joined(column)
-    rows, unlabelled = sum(part.rows for part in parts), sum(part.unlabelled for part in parts)
+        features[at] = _joined(parts, column)
+    rows, unlabelled = sum(len(part.kept) for part in parts), sum(part.unlabelled for part in parts)
     notes = left_out_notes(unlabelled, rows - unlabelled - labels.rows)
     notes += [f"{notice}." for tally in tallies[:target] for notice in tally.notices()]
     if labels.unseen:
@@ -135,5 +183,5 @@ def _table(
             f"A class that training never saw ({listed(labels.examples)}) is in "
             f"{counted(labels.unseen, 'row')}, which the model cannot get right."
         )
-    weights = None if weight is None else joined(target + 1)
-    return Table(schema, features, joined(target), weights, tuple(notes))
+    weights = None if weight is None else _joined(parts, target + 1)
+    return Table(schema, features, _joined(parts, target), weights, tuple(notes))

@@ -49,7 +49,7 @@ class StoredTexts:
         """Each piece, with its rows and a way to name them."""
         first = 0
         for piece in self:
-            yield slice(first, first + len(piece)), piece, partial(_further, place, first)
+            yield slice(first, first + len(piece)), piece, partial(further, place, first)
             first += len(piece)
 
     def rows_where(self, test: Callable[[Texts], Flags]) -> Flags:
@@ -87,7 +87,7 @@ class StoredTexts:
         return list(chain.from_iterable(piece.cells() for piece in self))
 
 
-def _further(place: Place, first: int, row: int) -> str:
+def further(place: Place, first: int, row: int) -> str:
     return place(first + row)
 
 

@@ -10,15 +10,11 @@ from treecli.data.layout import counts_along
 from treecli.data.options import ReadOptions
 from treecli.data.records import Block, Layout
 from treecli.data.schema import Schema, Spelling
+from treecli.data.total_words import is_total
 from treecli.data.wording import listed, quoted
 from treecli.data.words import PLACEHOLDERS
 from treecli.errors import TreecliError
 
-_TOTALS = {
-    *("total", "totals", "grand total", "sum", "summe", "gesamt", "gesamtsumme", "gesamtergebnis"),
-    *("insgesamt", "totale", "totaal", "somme", "suma", "total général", "total general", "итого"),
-    *("合计", "合計"),
-}
 _ROWS_LOOKED_AT = 200
 
 
@@ -112,7 +108,7 @@ def _total_label(cells: Sequence[str]) -> int | None:
     """Where the row calls itself a total, if that is its first word."""
     for position, cell in enumerate(cells):
         if cell.strip() and not _is_value(cell):
-            return position if key(cell).removesuffix(":") in _TOTALS else None
+            return position if is_total(cell) else None
     return None
 
 

@@ -226,14 +226,14 @@ class Texts:
     def holds(self, text: str) -> bool:
         return text.encode() in self._bytes
 
-    def mentioning(self, words: Sequence[str]) -> Flags:
-        """Which values are labels that hold one of some words, which are in small letters."""
+    def mentioning(self, pattern: Any, stems: Sequence[str]) -> Flags:
+        """Which values are labels that, in small letters, hold a match. Each match has a stem."""
         found = np.zeros(self.size, np.bool_)
         short = self.lengths <= _LONGEST_LABEL
         labels = self._joined if short.all() else self._joined_at(short)
         labels = labels.lower()
-        if words := [word for word in words if word in labels]:
-            found[short] = [any(word in label for word in words) for label in labels.split(_JOINT)]
+        if any(stem in labels for stem in stems):
+            found[short] = list(map(bool, map(pattern.search, labels.split(_JOINT))))
         return found
 
     @property

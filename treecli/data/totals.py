@@ -1,71 +1,110 @@
-"""Refuse a training row whose numbers sum up other rows: a total, a subtotal or an average."""
+"""Refuse a row whose numbers sum up other rows: a total, a subtotal or an average."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
 from treecli.arrays import Flags, Floats, Longs
 from treecli.data.options import ReadOptions
 from treecli.data.raw import RawTable
+from treecli.data.schema import Column
 from treecli.data.shelf import StoredNumbers
-from treecli.data.stored_texts import StoredTexts
+from treecli.data.stored_texts import Place, StoredTexts, further
 from treecli.data.strays import footer_remedy
 from treecli.data.texts import Texts
+from treecli.data.total_words import MENTION, STEMS
 from treecli.errors import TreecliError
 
-_LABELS = (
-    *("total", "summe", "ergebnis"),
-    *("average", "avg", "mean", "mittelwert", "durchschnitt", "moyenne"),
-)
-_MOST_COLUMNS = 100
+MOST_COLUMNS_CHECKED = 100
 # A total may have this many rows of other figures below it.
 _MOST_ROWS_BELOW = 4
+_MOST_GROUPS = 4
+_FEW_ROWS = 100_000
+
+_mentions = partial(Texts.mentioning, pattern=MENTION, stems=STEMS)
 
 
 def check_totals(
-    raw: RawTable, kept: Flags, numbers: Sequence[Floats | StoredNumbers], reading: ReadOptions
+    raw: RawTable,
+    kept: Flags,
+    numbers: Sequence[Floats | StoredNumbers],
+    typed: Mapping[int, Column],
+    reading: ReadOptions,
 ) -> None:
-    """`numbers` are the number columns, of the `kept` rows."""
-    end, labelled = 0, _labelled_rows(raw, kept)
-    for start, stop in pairwise([*raw.starts, raw.rows]):
-        first, end = end, end + int(np.count_nonzero(kept[start:stop]))
-        columns = [cells[first:end] for cells in numbers[:_MOST_COLUMNS]]
-        label = labelled[(first <= labelled) & (labelled < end)] - first
-        row = _summary_row(columns, end - first, label[:1].tolist())
-        if row is not None and reading.skip_footer != 0:
-            as_read = start + int(np.flatnonzero(kept[start:stop])[row])
-            below = stop - as_read - 1
-            remedy = footer_remedy(below + 1 + (reading.skip_footer or 0))
-            if end - first - row - 1 > _MOST_ROWS_BELOW:
-                remedy = "remove such rows, or give --skip-footer 0 if they are data"
-            raise TreecliError(
-                f"{raw.place(as_read)}: this looks like a totals row, as it sums up the "
-                f"rows above; {remedy}"
-            )
-        may_lead = kept[start:stop][:1].all() and not (reading.header_rows or reading.no_header)
-        if may_lead and _ends_in_sums([cells[::-1] for cells in columns]):
-            raise TreecliError(
-                f"{raw.place(start)}: this looks like a totals row, as it sums up the rows below; "
-                "give --header-rows 2 to leave it out, or --header-rows 1 if it is data"
-            )
+    """`numbers` are the number columns, of the `kept` rows. `typed` lacks the identifiers."""
+    is_small = raw.party.count(raw.rows) <= _FEW_ROWS
+    texts = [(at, x) for at, x in sorted(raw.columns.items()) if isinstance(x, Texts | StoredTexts)]
+    # Categories show at no cost whether the rows are worth searching. Identifiers do not.
+    labelled = [
+        labelled_rows(cells, kept)
+        for at, cells in (texts if reading.skip_footer != 0 else ())
+        if (_may_label(typed[at]) if at in typed else is_small or at == texts[0][0])
+    ]
+    for as_read, own in raw.inputs(kept):
+        check_input(
+            [cells[own] for cells in numbers[:MOST_COLUMNS_CHECKED]],
+            [rows[(own.start <= rows) & (rows < own.stop)] - own.start for rows in labelled],
+            kept[as_read],
+            partial(further, raw.place, as_read.start),
+            reading,
+        )
 
 
-def _labelled_rows(raw: RawTable, kept: Flags) -> Longs:
-    """The positions, among the kept rows, of those whose first text speaks of a total or mean."""
-    for _, cells in sorted(raw.columns.items()):
-        if isinstance(cells, Texts | StoredTexts):
-            return np.flatnonzero(cells.rows_where(lambda x: x.mentioning(_LABELS))[kept])
-    return np.zeros(0, np.int64)
+def _may_label(column: Column) -> bool:
+    values = list(column.categories)
+    return bool(values and _mentions(Texts(np.zeros(0, np.int32), values)).any())
 
 
-def _summary_row(columns: Sequence[Floats], rows: int, labelled: list[int]) -> int | None:
-    """The first row that sums up those above it, of the last few and the `labelled` one."""
-    for row in sorted({*labelled, *range(max(rows - 1 - _MOST_ROWS_BELOW, 0), rows)}):
-        above = [cells[: row + 1] for cells in columns]
-        if _ends_in_sums(above) or (row in labelled and _ends_in_summary(above)):
-            return row
-    return None
+def labelled_rows(cells: Texts | StoredTexts, kept: Flags) -> Longs:
+    """The positions, among the kept rows, of those that speak of a total or mean."""
+    return np.flatnonzero(cells.rows_where(_mentions)[kept])
+
+
+def check_input(
+    columns: Sequence[Floats],
+    labelled: Sequence[Longs],
+    kept: Flags,
+    place: Place,
+    reading: ReadOptions,
+) -> None:
+    """Check one file, given its `kept` rows' numbers and some columns' `labelled_rows`."""
+    rows = int(np.count_nonzero(kept))
+    if reading.skip_footer != 0 and (row := _summary_row(columns, rows, labelled)) is not None:
+        as_read = int(np.flatnonzero(kept)[row])
+        remedy = footer_remedy(len(kept) - as_read + (reading.skip_footer or 0))
+        if rows - row - 1 > _MOST_ROWS_BELOW:
+            remedy = "remove such rows, or give --skip-footer 0 if they are data"
+        raise TreecliError(
+            f"{place(as_read)}: this looks like a totals row, as it sums up the rows above; "
+            + remedy
+        )
+    may_lead = kept[:1].all() and not (reading.header_rows or reading.no_header)
+    if may_lead and _ends_in_sums([cells[::-1] for cells in columns]):
+        raise TreecliError(
+            f"{place(0)}: this looks like a totals row, as it sums up the rows below; "
+            "give --header-rows 2 to leave it out, or --header-rows 1 if it is data"
+        )
+
+
+def _summary_row(columns: Sequence[Floats], rows: int, labelled: Sequence[Longs]) -> int | None:
+    """The first row that sums up those above it, of the last few and the `labelled` ones."""
+    last = range(max(rows - 1 - _MOST_ROWS_BELOW, 0), rows)
+    found = [row for row in last if _ends_in_sums([cells[: row + 1] for cells in columns])]
+    found += [row for own in labelled for row in _subtotals(columns, own)]
+    return min(found, default=None)
+
+
+def _subtotals(columns: Sequence[Floats], labelled: Longs) -> list[int]:
+    """The first few labelled rows that sum up the rows since the label before."""
+    starts = np.append(0, labelled + 1)[:-1]
+    spans = np.column_stack([starts, labelled])[labelled - starts >= 2][:_MOST_GROUPS].tolist()
+    groups = {row: [cells[start : row + 1] for cells in columns] for start, row in spans}
+    found = [row for row, group in groups.items() if _ends_in_summary(group, means=True)]
+    # A rating such as 'average' is near the mean of a few rows by chance, but not time after time.
+    if 2 * len(found) > len(groups):
+        return found
+    return [row for row in list(groups)[:1] if _ends_in_summary(groups[row], means=False)]
 
 
 def _ends_in_sums(columns: Sequence[Floats]) -> bool:
@@ -76,15 +115,15 @@ def _ends_in_sums(columns: Sequence[Floats]) -> bool:
     return _convinces(sums, filled)
 
 
-def _ends_in_summary(columns: Sequence[Floats]) -> bool:
+def _ends_in_summary(columns: Sequence[Floats], *, means: bool) -> bool:
     """With a label to vouch for it, a row may also hold rounded means, or sums of a few rows."""
     filled = [cells for cells in columns if len(cells) > 2 and abs(cells[-1]) > 0]
     varied = [x for x in filled if np.fmin.reduce(x[:-1]) < np.fmax.reduce(x[:-1])]
     sums = sum(_is_near(x[-1], _sum_above(x), 1e-4) for x in varied)
-    means = sum(
+    averages = means and sum(
         _is_near(x[-1], _sum_above(x) / np.count_nonzero(~np.isnan(x[:-1])), 5e-3) for x in varied
     )
-    return _convinces(max(sums, means), varied)
+    return _convinces(max(sums, averages), varied)
 
 
 def _convinces(matches: int, columns: Sequence[Floats]) -> bool:

@@ -76,7 +76,8 @@ def _parts(
     features = Features(raw, kept, typist)
     cells = features.cells()
     numbers = [cells[at] for at, column in enumerate(features.columns) if column.kind == "number"]
-    check_totals(raw, kept, numbers + [values] * (target.column.kind == "number"), reading)
+    numbers += [values] * (target.column.kind == "number")
+    check_totals(raw, kept, numbers, features.described | {cast.target: target.column}, reading)
     notes += filter(None, [target.note, *features.notes])
     if raw.spelling.decimal == ",":
         notes.append("Numbers are read with a decimal comma.")
