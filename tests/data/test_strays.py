@@ -164,3 +164,17 @@ def test_a_rating_that_is_once_near_the_mean_is_data():
         *["a,good,5,9 / b,poor,1,2 / c,average,4,3"] * 3,
     ]
     assert read(" / ".join(["shop,rating,x,y", *rows])).rows == 12
+
+
+@pytest.mark.parametrize(
+    ("top", "form"),
+    [
+        ("Members,Draft / mail,plan", "{}@example.com"),
+        ("code,plan / Your code,Your plan", "{}-17"),
+        ("Members,Draft /  / name,plan", "{}"),
+    ],
+)
+def test_a_title_or_second_header_is_refused_above_one_column_of_few_words(top, form):
+    rows = [f"{form.format(name * 3)},{'pq'[name < 'f']}" for name in "abcdefghijk"]
+    assert "a second header row" in refusal(" / ".join([top, *rows]))
+    assert read(" / ".join(["who,plan", f"{form.format('z')},rare", *rows])).rows == 12

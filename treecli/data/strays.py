@@ -1,5 +1,6 @@
 """Refuse training rows that are not data, and a header that is: units, totals and notes."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import pairwise
@@ -16,6 +17,7 @@ from treecli.data.words import PLACEHOLDERS
 from treecli.errors import TreecliError
 
 _ROWS_LOOKED_AT = 200
+_CODE = re.compile("[0-9@]")
 
 
 def _is_value(cell: str) -> bool:
@@ -47,10 +49,12 @@ def check_top(layout: Layout, reading: ReadOptions, named: Sequence[str]) -> Non
         if cell.lower() not in markers and len(below) >= 2 and all(map(_is_value, below)):
             odd[cell] = odd.get(cell, 0) + len(set(below))
     words, where = [], "above numbers"
+    # An empty line, as below a title, counts for one odd cell.
+    is_set_apart = layout.sample_lines[0] > layout.first_line
     if len(odd) > 1 or sum(odd.values()) >= 5:
         words = list(odd)
-    elif len(strangers := _strangers(layout.sample, markers)) > 1:
-        words, where = strangers, "where all other rows repeat a few words"
+    elif len(strangers := _strangers(layout.sample, markers)) + is_set_apart > 1:
+        words, where = strangers, "unlike all the cells below"
     if words:
         line = layout.sample_lines[0]
         raise TreecliError(
@@ -61,13 +65,18 @@ def check_top(layout: Layout, reading: ReadOptions, named: Sequence[str]) -> Non
 
 
 def _strangers(rows: list[list[str]], markers: Collection[str]) -> list[str]:
-    """The first row's cells in columns of few words, if it has nothing in common with any row."""
+    """The first row's odd cells, if it has nothing in common with any row.
+
+    A cell is odd above a few words that all repeat, or as plain words above codes or addresses.
+    """
     strangers = []
     for cell, *below in zip(*rows, strict=True):
         counts = Counter(map(key, below))
         if key(cell) in counts:
             return []
-        if key(cell) not in markers and len(below) >= 8 and min(counts.values()) > 1:
+        heads_codes = not _CODE.search(cell) and all(map(_CODE.search, below))
+        is_odd = heads_codes or min(counts.values(), default=0) > 1
+        if key(cell) not in markers and len(below) >= 8 and is_odd:
             strangers.append(cell)
     return strangers
 
