@@ -185,10 +185,10 @@ def test_amounts_in_several_units_are_refused_and_seats_are_not():
 @pytest.mark.parametrize("values", [100, 5000])
 def test_words_among_decimal_commas_fare_as_among_decimal_points(values):
     def column(word):
-        return one_column([f"{n},5" for n in range(values)] * 2 + [word] * values, ";")
+        return one_column([x for n in range(values) for x in (f"{n},5", f"{n},5", word)], ";")
 
     assert "'-' is not a number" in refusal(column("-"))
-    assert cells_of(read(column("-"), na=("-",)), "x")[:2] == [0.5, 1.5]
+    assert cells_of(read(column("-"), na=("-",)), "x")[1:4] == [0.5, None, 1.5]
     assert "--na 'unknown'" in read(column("unknown")).notes[0]
     assert "--na 'unknown'" in refusal(column("unknown"), target="x")
 
