@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml $(wildcard treecli/*/kernels/*.py treecli/*/kernels/*.pxd)
 
-.PHONY: install demo test lint check-install man fixtures bench clean
+.PHONY: install demo test lint sanitize check-install man fixtures bench clean
 
 install: $(VENV)/installed
 
@@ -32,6 +32,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# TESTS is pytest's arguments.
+sanitize: install
+	.ci/sanitize $(abspath $(BIN)) $(TESTS)
 
 # FROM is any of: wheel sdist git
 check-install: install

@@ -23,11 +23,10 @@ def contributions(ensemble: Ensemble, features: Floats, outputs: Longs) -> tuple
     """The base (rows) and the terms (rows, columns) of each row's output, before the link."""
     base = ensemble.base.copy()
     credit = np.zeros(features.shape[::-1])
-    rows, whole = np.arange(len(outputs)), np.ones(len(outputs))
     for tree, first in zip(ensemble.trees, ensemble.first_output.tolist(), strict=True):
         base[first : first + tree.value.shape[1]] += tree.value[0]
         arrays = (tree.parent, tree.splits.column, tree.value)
-        add_path_changes(*arrays, rows, stops(tree, features), whole, outputs - first, credit)
+        add_path_changes(*arrays, stops(tree, features), outputs - first, credit)
     return base[outputs] / ensemble.divisor, credit / ensemble.divisor
 
 

@@ -11,8 +11,6 @@ from treecli.engine.tree import CLASS_TIE, Tree
 from treecli.model.options import TrainOptions
 from treecli.model.results import Curve, PruningTable, Score
 
-TIE = CLASS_TIE
-
 
 @dataclass(frozen=True, eq=False)
 class Model:

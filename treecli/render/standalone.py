@@ -8,7 +8,7 @@ from typing import Any
 from treecli.data.cells import key, number_text, read_cell
 from treecli.data.decimals import LOOKS_GROUPED
 from treecli.data.schema import UNSEEN, Column, Spelling
-from treecli.model.model import TIE
+from treecli.engine.tree import CLASS_TIE
 
 
 class ExportedModel:
@@ -84,7 +84,7 @@ class ExportedModel:
         return [power / sum(powers) for power in powers]
 
     def predict(self, row: dict[str, Any]) -> str | float:
-        merits, costs, tie = self.outputs(row), self.model["costs"], TIE
+        merits, costs, tie = self.outputs(row), self.model["costs"], CLASS_TIE
         if not self.model["classes"]:
             return merits[0]
         if costs:

@@ -7,12 +7,12 @@ from functools import cache, partial
 import numpy as np
 
 from treecli.data.names import free_names
-from treecli.engine.tree import SPREAD
+from treecli.engine.tree import CLASS_TIE, SPREAD
 from treecli.errors import TreecliError
 from treecli.explain.outcomes import Outcomes, is_rule_list, is_single_tree
 from treecli.explain.rules import listed_rules
 from treecli.explain.summary import size_text, title
-from treecli.model.model import TIE, Model
+from treecli.model.model import Model
 from treecli.render.literal import printable
 from treecli.render.sql.cells import SPACES, Cell
 from treecli.render.sql.dialects import DIALECTS, ROW, Stage, identifier
@@ -226,7 +226,7 @@ class _Query:
         dialect, costs, number = self.dialect, self.model.costs, self.dialect.number
         probabilities = [f"chance_{at}" for at in range(len(outputs))]
         self.add(dict(zip(probabilities, outputs, strict=True)))
-        merits, tie = probabilities, TIE
+        merits, tie = probabilities, CLASS_TIE
         if costs is not None:
             tie *= costs.max()
             merits = [
