@@ -17,3 +17,8 @@ class ScoringCheckError(TreecliError):
     """The rows being scored are too unlike the training rows to trust the predictions."""
 
     exit_status = 3
+
+
+def failure_text(error: OSError) -> str:
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}"

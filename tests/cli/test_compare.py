@@ -141,3 +141,9 @@ def test_an_entry_is_named_as_its_class_weight_was_written():
     found = record("compare penguins.csv --models tree --vary class-weight=balanced,Adelie=2")
     names = {model["name"] for model in found["models"]}
     assert names == {"tree class-weight=balanced", "tree class-weight=Adelie=2"}
+
+
+def test_a_share_of_all_columns_is_not_named_as_one_column():
+    report = call("compare penguins.csv --models forest --trees 3 --vary max-features=1,1.0").stdout
+    assert "forest max-features=1.0 " in report
+    assert "1: 1, 2: 1.0" in report

@@ -24,13 +24,14 @@ def limited(kind, size, *arguments, **how):
     )
 
 
-def test_exact_training_that_cannot_fit_is_refused_before_the_file_is_read(tmp_path):
+@pytest.mark.parametrize("command", ["train", "compare"])
+def test_exact_training_that_cannot_fit_is_refused_before_the_file_is_read(tmp_path, command):
     path = tmp_path / "huge.csv"
     with path.open("w") as file:
         file.write(",".join(f"x{at}" for at in range(200)) + "\n" + ROW * 100_000)
         # The rest is a hole, which reading would refuse for its NUL bytes.
         file.truncate(4 << 30)
-    result = limited(resource.RLIMIT_AS, 16 << 30, "train", path, "--jobs", 1, cwd=tmp_path)
+    result = limited(resource.RLIMIT_AS, 16 << 30, command, path, "--jobs", 1, cwd=tmp_path)
     assert result.returncode == 1
     assert "about 11,000,000 rows and 199 columns need about" in result.stderr
     assert "--bins 255" in result.stderr

@@ -1,6 +1,7 @@
 """`treecli compare`."""
 
 from dataclasses import replace
+from functools import partial
 from math import inf
 from typing import TYPE_CHECKING, Any
 
@@ -150,6 +151,7 @@ def compare(
     from treecli.data.training import read_training
     from treecli.model.compare import comparison
     from treecli.model.fit import fit
+    from treecli.model.room import check_room_to_compare
     from treecli.model.storage import check_model_output, save_model
     from treecli.render.comparison import comparison_lines, comparison_record
     from treecli.render.report import Saved
@@ -162,7 +164,8 @@ def compare(
         connect_if_given(scheduler, jobs) as workers,
     ):
         spread = workers.spread if workers else None
-        table = read_training(data, reading, roles, jobs=jobs)
+        admit = partial(check_room_to_compare, [entry.options for entry in entries])
+        table = read_training(data, reading, roles, admit, jobs)
         if not named and not table.schema.classes:
             usual = [model for model in DEFAULT_MODELS if model != "c45"]
             entries, notes = list_entries(usual, options, grid, pca)

@@ -17,8 +17,8 @@ from treecli.cli.prune import prune
 from treecli.cli.rules import rules
 from treecli.cli.show import show
 from treecli.cli.train import train
-from treecli.cli.writing import failure_text, say
-from treecli.errors import TreecliError
+from treecli.cli.writing import say
+from treecli.errors import TreecliError, failure_text
 
 INTERRUPTED = 130
 CLOSED_PIPE = 141

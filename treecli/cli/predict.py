@@ -16,9 +16,9 @@ from treecli.cli.destinations import check_paths, folder_runs, is_folder, sizes_
 from treecli.cli.paths import PATH
 from treecli.cli.reading import check_one_pipe, reading_options
 from treecli.cli.training_options import jobs_option, scheduler_option
-from treecli.cli.writing import failure_text, say
+from treecli.cli.writing import say
 from treecli.cluster import connect_if_given
-from treecli.errors import TreecliError, UsageError
+from treecli.errors import TreecliError, UsageError, failure_text
 from treecli.files import STANDARD_STREAM
 
 if TYPE_CHECKING:

@@ -33,11 +33,6 @@ def say(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
-def failure_text(error: OSError) -> str:
-    place = f"{error.filename}: " if error.filename else ""
-    return f"{place}{error.strerror or error}"
-
-
 def choose_format(named: str | None, output: str, suffixes: Mapping[str, str]) -> str:
     """The format that the user named, or else the one that the output's suffix stands for."""
     suffix = Path(output).suffix.lower()

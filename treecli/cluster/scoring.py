@@ -21,7 +21,7 @@ from treecli.cluster.spreading import spread_over
 from treecli.cluster.workers import Workers
 from treecli.data.output import Rejects, Sink, sink_into
 from treecli.data.records import Block, Kind, Layout
-from treecli.errors import TreecliError
+from treecli.errors import TreecliError, failure_text
 from treecli.files import atomic_output
 from treecli.model.scoring import Scorer
 
@@ -59,7 +59,7 @@ class _HeldRejects(Rejects):
 class _Report:
     rejects: _HeldRejects | None
     notices: list[str] = field(default_factory=list)
-    failure: TreecliError | OSError | None = None
+    failure: TreecliError | None = None
 
 
 def score_files(
@@ -150,6 +150,8 @@ def _score(
             file.flush()
             # The client's own fsync does not reach what another machine wrote.
             os.fsync(file.fileno())
-    except (TreecliError, OSError) as error:
+    except TreecliError as error:
         report.failure = error
+    except OSError as error:
+        report.failure = TreecliError(failure_text(error))
     return report

@@ -1,8 +1,8 @@
-"""Refuse exact training that memory cannot hold, before the table is read."""
+"""Refuse exact training, or a comparison, that memory cannot hold, before the table is read."""
 
 import os
 import resource
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -21,13 +21,23 @@ def check_room(options: TrainOptions, jobs: int, rows: int, columns: int) -> Non
     if options.model in ("bagging", "forest"):
         # Each thread has its own copy of the rows in its sample.
         copies += (jobs - 1) * 2 // 3
+    _require(rows, columns, copies, "exact splits", _remedy(options))
+
+
+def check_room_to_compare(compared: Iterable[TrainOptions], rows: int, columns: int) -> None:
+    """A fold copies its rows as numbers, even for bins."""
+    copies = 1 if all(map(is_binned, compared)) else 2
+    remedy = "compare on a sample of the rows, or train each model with --bins 255 and --cv"
+    _require(rows, columns, copies, "comparisons", remedy)
+
+
+def _require(rows: int, columns: int, copies: int, work: str, remedy: str) -> None:
     needed = _PROGRAM_BYTES + rows * (_ROW_BYTES + 8 * (1 + copies) * columns)
     if needed > (limit := memory_limit()):
         rows = round(rows, 2 - len(str(rows)))
         raise TreecliError(
-            f"exact splits of about {rows:,} rows and {columns:,} columns need about "
-            f"{needed / 1e9:,.1f} GB of memory, and there is {limit / 1e9:,.1f} GB; "
-            + _remedy(options)
+            f"{work} of about {rows:,} rows and {columns:,} columns need about "
+            f"{needed / 1e9:,.1f} GB of memory, and there is {limit / 1e9:,.1f} GB; {remedy}"
         )
 
 

@@ -154,7 +154,7 @@ def _plot(
     found: Comparison, line: Sequence[Standing], axis: str, cells: int | None
 ) -> Iterator[Line]:
     values, label = [standing.entry.settings[axis] for standing in line], ""
-    if all(type(value) in (int, float) for value in values):
+    if set(map(type, values)) in ({int}, {float}):
         xs, label = values, flag(axis)[2:]
     else:
         xs = list(range(1, len(values) + 1))

@@ -59,7 +59,9 @@ def value_text(value: object) -> str:
     """A value as `--vary` takes it."""
     if isinstance(value, dict):
         return ",".join(f"{label}={value_text(weight)}" for label, weight in value.items())
-    return "default" if value is None else str(value).lower().removesuffix(".0")
+    text = "default" if value is None else str(value).lower()
+    # For --max-features, 1.0 is every column and 1 is one column.
+    return text if text == "1.0" else text.removesuffix(".0")
 
 
 def list_entries(
