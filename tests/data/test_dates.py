@@ -113,3 +113,8 @@ def test_short_years_that_the_window_would_put_out_of_order_are_refused(years):
 def test_the_report_says_how_short_years_were_read(years):
     table = read(one_column([*short_years(years), "9999-12-31"]))
     assert f"years read as {years[0]} to {years[-1]}." in table.notes[0]
+
+
+def test_the_note_on_a_few_dates_among_words_names_the_word():
+    cells = [f"3/{day}/94" for day in range(13, 30)] + ["never"] * 40
+    assert "give --na 'never'" in " ".join(read(one_column(cells)).notes)

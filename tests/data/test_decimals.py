@@ -102,3 +102,10 @@ def test_a_late_decimal_comma_settles_the_points_above_it(monkeypatch):
     small_blocks(monkeypatch)
     table = read("a|b|y / " + "1.200|1|p / " * 300 + "7|2,5|q / " * 30)
     assert cells_of(table, "a") == [1200] * 300 + [7] * 30
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_order_of_the_rows_does_not_decide_the_mark(step, monkeypatch):
+    small_blocks(monkeypatch)
+    cells = [f"{number:,}".replace(",", ".") for number in range(10, 3001, 10)]
+    assert "is ambiguous" in refusal(one_column(cells[::step], "\t"))

@@ -1,5 +1,7 @@
 """Rows that are not data."""
 
+import random
+
 import pytest
 
 from tests.csv_files import contents, read, refusal
@@ -156,6 +158,34 @@ def test_a_subtotal_is_refused_whatever_its_label_and_column(label):
 
 def test_a_row_of_averages_in_each_group_is_refused():
     assert "line 8" in refusal(regions("R{},Average", lambda cells: sum(cells) / 6))
+
+
+@pytest.mark.parametrize("has_means", [False, True])
+def test_subtotals_of_one_column_are_refused(has_means):
+    draw, rows = random.Random(0), ["region,product,amount" + ",margin" * has_means]
+    for region in range(5):
+        amounts, margins = draw.sample(range(100, 900), 6), draw.sample(range(40), 6)
+        amounts, margins = [*amounts, sum(amounts)], [*margins, round(sum(margins) / 6, 2)]
+        for label, amount, margin in zip([*"ABCDEF", "Subtotal"], amounts, margins, strict=True):
+            rows.append(f"R{region},{label},{amount}" + f",{margin}" * has_means)
+    assert "line 8: this looks like a totals row" in refusal(" / ".join([*rows, rows[1]]))
+
+
+@pytest.mark.parametrize(
+    "figures",
+    [
+        lambda draw: [round(draw.uniform(low, low + 0.4), 4) for low in (47.3, -122.4, 9)],
+        lambda draw: [100_200 + draw.randrange(400), draw.randint(2012, 2024), draw.random()],
+        lambda draw: [draw.randint(1, 5) for _ in range(3)],
+        lambda draw: [1000 * draw.randint(1, 4), "", ""],
+    ],
+    ids=["coordinates", "years", "scores", "round prices"],
+)
+def test_a_rating_called_average_is_data(figures):
+    for draw in map(random.Random, range(25)):
+        ratings = (draw.choices(["Poor", "Average", "Good"], k=3) for _ in range(60))
+        rows = [",".join(map(str, [*figures(draw), *each])) for each in ratings]
+        assert read(" / ".join(["a,b,c,d,e,y", *rows])).rows == 60
 
 
 def test_a_rating_that_is_once_near_the_mean_is_data():

@@ -55,7 +55,8 @@ def test_a_left_out_row_that_lies_on_the_threshold_goes_left(cells):
 
 
 def test_sorting_a_nodes_rows_by_entropy_gives_the_exact_tree():
-    table = smooth_table(0, 250, 3)
+    table = smooth_table(0, 700, 3)
+    table.features[:] = (40 * table.features).round()
     exact = fitted(table, model="bagging", criterion="entropy", trees=5, bins=0)
     binned = fitted(table, model="bagging", criterion="entropy", trees=5)
     for tree, twin in zip(binned.ensemble.trees, exact.ensemble.trees, strict=True):

@@ -33,7 +33,8 @@ def check_century(name: str, seconds: Floats, place: Callable[[int], str], party
         raise TreecliError(
             f"{where}, column {quoted(name)}: the century is in doubt, as the year "
             f"{years[-1] % 100:02} would be {years[-1]} but {years[0] % 100:02} would be "
-            f"{years[0]}; write the years with four digits, or give --ignore {quoted(name)}"
+            f"{years[0]}; write the years with four digits, or give --ignore {quoted(name)} or, "
+            f"if these are codes, --categorical {quoted(name)}"
         )
     return f", with the years read as {years[0]}" + f" to {years[-1]}" * bool(span)
 

@@ -195,6 +195,12 @@ def unread_dates_note(name: str, texts: Texts, present: Flags) -> str | None:
     alike = [probe for probe in probes if re.match(_DATELIKE, probe)]
     if 2 * len(alike) <= len(probes):
         return None
+    (commonest,) = texts.values_at((texts.counts * present).argmax(0, keepdims=True))
+    if not re.match(_DATELIKE, commonest):
+        return (
+            f"{quoted(name)} is text, as it mixes dates with {quoted(commonest)}; "
+            f"if that means missing, give {na_option(commonest)}."
+        )
     return (
         f"{quoted(name)} is text, as dates spelled like {quoted(alike[0])} are not read; "
         "give --date-format, or write them as 2024-01-31."

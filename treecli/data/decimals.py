@@ -29,8 +29,8 @@ _REMEDY = "give --decimal '.' or --decimal ','"
 class DecimalVote:
     """Collects a cell that speaks for each mark, from columns that hold mostly numbers.
 
-    With no such cell, `1.200` has a decimal point unless its file makes that suspect. Each file
-    presumes so on its own, to be read quickly, and the whole table may overturn that.
+    With no such cell, `1.200` has a decimal point unless its file makes that suspect. A file of
+    commas presumes so on its own, to be read quickly, and the whole table may overturn that.
     """
 
     def __init__(self, reading: ReadOptions) -> None:
@@ -48,7 +48,7 @@ class DecimalVote:
         """The cells to come stood between these delimiters."""
         self._delimiters = set(delimiters)
         self._all_delimiters |= self._delimiters
-        self._may_presume = self._presumed = False
+        self._may_presume = False
 
     def observe(self, name: str, texts: Texts, place: Callable[[int], str]) -> None:
         if self._given or not (texts.holds(".") or texts.holds(",")):
@@ -73,8 +73,9 @@ class DecimalVote:
                 self._grouped.add(mark)
             if (doubtful := either & texts.shaped_like(LOOKS_GROUPED[mark])).any():
                 self._doubt.setdefault(mark, witness(doubtful))
-                self._may_presume = True
-                self._suspect_point |= not self._presumed and self._is_suspect(texts)
+                # Between other delimiters, a later cell may yet make the point suspect.
+                self._may_presume |= self._delimiters == {","}
+                self._suspect_point |= self._is_suspect(texts)
 
     def _is_suspect(self, texts: Texts) -> bool:
         # Files with commas between cells use points; 850 beside 1.200 looks like counts.
@@ -110,9 +111,9 @@ class DecimalVote:
             )
         if self.proven:
             return self._given or next(iter(self._proof))
-        self._presumed = self._may_presume and [*self._doubt] == ["."] and not self._suspect_point
-        self._ever_presumed |= self._presumed
-        return "." if self._presumed else None
+        presumed = self._may_presume and [*self._doubt] == ["."] and not self._suspect_point
+        self._ever_presumed |= presumed
+        return "." if presumed else None
 
     def spelling(self) -> Spelling | None:
         """How to read numbers, unless some cell so far could be read in two ways."""

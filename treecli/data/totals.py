@@ -1,5 +1,6 @@
 """Refuse a row whose numbers sum up other rows: a total, a subtotal or an average."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -20,6 +21,7 @@ MOST_COLUMNS_CHECKED = 100
 # A total may have this many rows of other figures below it.
 _MOST_ROWS_BELOW = 4
 _MOST_GROUPS = 4
+_UNLIKELY = 0.01
 _FEW_ROWS = 100_000
 
 _mentions = partial(Texts.mentioning, pattern=MENTION, stems=STEMS)
@@ -99,12 +101,12 @@ def _subtotals(columns: Sequence[Floats], labelled: Longs) -> list[int]:
     """The first few labelled rows that sum up the rows since the label before."""
     starts = np.append(0, labelled + 1)[:-1]
     spans = np.column_stack([starts, labelled])[labelled - starts >= 2][:_MOST_GROUPS].tolist()
-    groups = {row: [cells[start : row + 1] for cells in columns] for start, row in spans}
-    found = [row for row, group in groups.items() if _ends_in_summary(group, means=True)]
+    flukes = {row: _fluke([cells[start : row + 1] for cells in columns]) for start, row in spans}
+    found = [row for row, chance in flukes.items() if chance < _UNLIKELY]
     # A rating such as 'average' is near the mean of a few rows by chance, but not time after time.
-    if 2 * len(found) > len(groups):
+    if 2 * len(found) > len(flukes):
         return found
-    return [row for row in list(groups)[:1] if _ends_in_summary(groups[row], means=False)]
+    return [row for row in list(flukes)[:1] if flukes[row] < _UNLIKELY**2]
 
 
 def _ends_in_sums(columns: Sequence[Floats]) -> bool:
@@ -112,25 +114,35 @@ def _ends_in_sums(columns: Sequence[Floats]) -> bool:
     # In 1, 2, 4, 8, ... each number is nearly the sum of those before it, but only twice the last.
     large = (x for x in filled if not (np.abs(x[:-1][-1000:]) > abs(x[-1]) / 2.01).any())
     sums = sum(_is_near(cells[-1], _sum_above(cells), 1e-4) for cells in large)
-    return _convinces(sums, filled)
+    if len(filled) == 1:
+        return sums == 1 and len(filled[0]) >= 10
+    return sums >= max(2, len(filled) / 2)
 
 
-def _ends_in_summary(columns: Sequence[Floats], *, means: bool) -> bool:
-    """With a label to vouch for it, a row may also hold rounded means, or sums of a few rows."""
-    filled = [cells for cells in columns if len(cells) > 2 and abs(cells[-1]) > 0]
+def _fluke(columns: Sequence[Floats]) -> float:
+    """The chance that a last row of data would hold as many sums and means as this one does."""
+    filled = [np.asarray(cells) for cells in columns if abs(cells[-1]) > 0]
     varied = [x for x in filled if np.fmin.reduce(x[:-1]) < np.fmax.reduce(x[:-1])]
-    sums = sum(_is_near(x[-1], _sum_above(x), 1e-4) for x in varied)
-    averages = means and sum(
-        _is_near(x[-1], _sum_above(x) / np.count_nonzero(~np.isnan(x[:-1])), 5e-3) for x in varied
-    )
-    return _convinces(max(sums, averages), varied)
+    chances = [chance for cells in varied if (chance := _column_fluke(cells)) is not None]
+    if 2 * len(chances) < len(varied):
+        return 1.0
+    return math.comb(len(varied), len(chances)) * math.prod(chances)
 
 
-def _convinces(matches: int, columns: Sequence[Floats]) -> bool:
-    """Whether so many of the columns can hardly match by chance."""
-    if len(columns) == 1:
-        return matches == 1 and len(columns[0]) >= 10
-    return matches >= max(2, len(columns) / 2)
+def _column_fluke(cells: Floats) -> float | None:
+    """The share of the column's range that would pass for its sum or mean; None if neither."""
+    cells = cells[~np.isnan(cells)]
+    cell, total = float(cells[-1]), _sum_above(cells)
+    spread = float(cells.max()) - float(cells.min())
+    # Scores from 1 to 5 and prices in thousands meet any figure more often than measurements do.
+    grain = np.gcd.reduce((cells[-1000:].clip(-1e12, 1e12) * 1e6).round().astype(np.int64)) / 1e6
+    if _is_near(cell, total, 1e-4):
+        is_extreme = abs(cell) > np.abs(cells[:-1]).max()
+        return max(2e-4 * abs(cell), grain) / spread / (len(cells) if is_extreme else 1)
+    decimals = len(np.format_float_positional(cell).partition(".")[2])
+    rounding = max(10.0**-decimals if decimals else 0.5, 1e-9 * abs(cell))
+    is_mean = abs(total / (len(cells) - 1) - cell) <= rounding
+    return max(2 * rounding, grain) / spread if is_mean else None
 
 
 def _sum_above(cells: Floats) -> float:
