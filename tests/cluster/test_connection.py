@@ -1,3 +1,5 @@
+import os
+import signal
 import socket
 import sys
 from contextlib import contextmanager
@@ -96,3 +98,14 @@ def test_a_worker_or_scheduler_without_this_treecli_is_named(cluster, how, found
     with changed(cluster.client.run_on_scheduler, *how):
         message = error_of(command(*COMPARE, cluster.address))
     assert f"the scheduler at {cluster.address} has {found}; install treecli" in message
+
+
+def test_a_worker_that_does_not_answer_is_named(cluster, monkeypatch):
+    monkeypatch.setattr("treecli.cluster.workers.SECONDS_TO_ANSWER", 1)
+    address, process = cluster.addresses[1], cluster.on_worker(1, os.getpid)
+    os.kill(process, signal.SIGSTOP)
+    try:
+        done = command(*COMPARE, cluster.address)
+    finally:
+        os.kill(process, signal.SIGCONT)
+    assert f"the worker at {address} does not answer" in error_of(done)

@@ -15,6 +15,7 @@ from treecli.errors import TreecliError
 from treecli.spread import Spread
 
 SECONDS_TO_ANSWER = 20
+_SECONDS_TO_ANSWER_AGAIN = 2
 GLANCE = 0.2
 """Seconds between two looks at the workers."""
 
@@ -48,12 +49,19 @@ class Workers:
             )
         except OSError:
             self.check()
-            raise TreecliError(
-                f"a worker of {self.client.scheduler.address} does not answer; restart it"
-            ) from None
+            silent = next(filter(self._is_silent, self.threads), None)
+            who = f"the worker at {silent}" if silent else "a worker"
+            raise TreecliError(f"{who} does not answer; restart it") from None
         if any(isinstance(answer, Exception) for answer in answers.values()):
             self.check()
         return answers
+
+    def _is_silent(self, address: str) -> bool:
+        try:
+            self.client.run(int, workers=[address], callback_timeout=_SECONDS_TO_ANSWER_AGAIN)
+        except OSError:
+            return True
+        return False
 
     def check(self) -> None:
         present = None
