@@ -124,7 +124,8 @@ def test_shrinkage_divides_each_step_by_its_parents_size_and_can_be_undone():
 
 def test_automatic_shrinkage_is_stored_and_lowers_the_held_out_error():
     table = smooth_table(0, 500, 0)
-    plain, shrunk = fitted(table, select="best"), fitted(table, select="best", shrink="auto")
+    options = {"select": "best", "min_samples_leaf": 2}
+    plain, shrunk = fitted(table, **options), fitted(table, **options, shrink="auto")
     assert shrunk.options.shrink > 0
     assert shrunk.score.value > plain.score.value
 

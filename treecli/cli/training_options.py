@@ -101,7 +101,7 @@ LEARNING: dict[str, dict[str, Any]] = {
     "--min-samples-split": _count("Split only nodes of at least N rows.  [default: 2]"),
     "--min-samples-leaf": _count(
         "At least N rows in each leaf.  [default: 1; 2 for c45; when --prune auto picks the size, "
-        "2 for classes and 5 for regression; up to 5 for a sum, 10 for boosting]"
+        "2 for classes and 7 for regression; up to 5 for a sum, 10 for boosting]"
     ),
     "--min-impurity-decrease": _amount("D", "Split only where the mean impurity falls by D."),
     "--prune": {

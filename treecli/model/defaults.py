@@ -205,7 +205,7 @@ def _resolve_tree(options: TrainOptions, task: Task, rows: int) -> tuple[TrainOp
     least_leaf = 2 if options.algorithm == "c45" else 1
     if by_validation and options.prune == "auto":
         # A leaf of one or two rows is noise that only hides the splits worth keeping.
-        least_leaf = 5 if task == "regression" else 2
+        least_leaf = 7 if task == "regression" else 2
     return replace(
         options,
         min_samples_leaf=options.min_samples_leaf or least_leaf,
