@@ -41,6 +41,7 @@ SHAPES = {
     "regression": Shape(classes=0),
     "classes": Shape(classes=10),
     "mixed": Shape(numbers=12, categories=(2, 2, 3, 5, 8, 12, 20, 50), gaps=0.1),
+    "gaps": Shape(numbers=16, categories=(2, 5, 20, 50), gaps=0.5),
     "wide": Shape(numbers=1000),
 }
 

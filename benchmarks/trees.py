@@ -61,14 +61,23 @@ def titanic(bench: Bench) -> list[Command]:
 
 @case("tree-c45", "C4.5, text and 10% gaps, 200,000 rows")
 def c45(bench: Bench) -> list[Command]:
-    problem = Problem(bench, "mixed", 200_000)
+    return _beside_j48(Problem(bench, "mixed", 200_000), "≥ 5")
+
+
+@case("tree-c45-gaps", "C4.5, text and 50% gaps, 100,000 rows")
+def c45_on_gaps(bench: Bench) -> list[Command]:
+    return _beside_j48(Problem(bench, "gaps", 100_000), "≥ 2")
+
+
+def _beside_j48(problem: Problem, target: str) -> list[Command]:
+    bench = problem.bench
     arff = _as_arff(problem.data, bench.folder / "rows.arff") if bench.wants("J48") else None
     j48 = ["weka", "-m", "8g", "-c", "weka.classifiers.trees.J48", "--", "-t", arff]
     # These turn off cross-validation, the score on the training rows, and printing the tree.
     j48 += ["-no-cv", "-v", "-o", "-d", "j48"]
     return [
         problem.treecli("--algorithm c45 --cv 0"),
-        Command("J48, from ARFF", j48, target="≥ 5", output="j48", is_peer=True),
+        Command("J48, from ARFF", j48, target=target, output="j48", is_peer=True),
     ]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.environment import CACHE
-from benchmarks.tables import Shape, draw
+from benchmarks.tables import SHAPES, Shape, draw
 
 SIZES = (1_000, 100_000, 1_000_000)
 
@@ -117,7 +117,7 @@ SHAPES = {
         ),
         Awkward("classes", "100 classes", Shape(20, classes=100)),
         Awkward("categories", "5,000 categories", Shape(14, (5000, 5000, 200, 10))),
-        Awkward("gaps", "half the cells missing", Shape(16, _KINDS, gaps=0.5)),
+        Awkward("gaps", "half the cells missing", SHAPES["gaps"]),
         Awkward(
             "text",
             "long quoted text",
