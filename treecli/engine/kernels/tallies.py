@@ -390,7 +390,7 @@ def ask_for(table: Table, row: Py_ssize_t) -> cython.void:
 def add_packed(table: Table, rows: p_int, count: Py_ssize_t, sums: p_longlong) -> cython.void:
     four = cython.declare(cython.uchar[4])
     for i in range(count):
-        ask_for(table, rows[i + 16])
+        ask_for(table, rows[i + 32])
         row, word = table.cells + rows[i] * table.stride, table.values[rows[i]]
         for quad in range(8):
             if 4 * quad >= table.columns:
