@@ -109,3 +109,12 @@ def test_a_broken_column_raises_a_warning():
 def test_durations_are_numbers():
     frame = pd.DataFrame({"x": pd.to_timedelta([1, 2, 30, 40], "h"), "y": list("aabb")})
     assert treecli.train(frame).predict(frame.assign(x=frame.x * 1.1)).tolist() == list("aabb")
+
+
+@pytest.mark.parametrize("rows", [0, 50, 51])
+def test_blocks_of_a_frame_are_predicted_as_the_whole(rows, monkeypatch):
+    frame = pd.read_csv(SAMPLES / "mpg.csv")
+    model = treecli.train(frame, max_depth=6, cv=0)
+    whole = model.predict(frame)
+    monkeypatch.setattr("treecli.api._BLOCK_ROWS", 10)
+    pd.testing.assert_series_equal(model.predict(frame[:rows]), whole[:rows])

@@ -1,7 +1,7 @@
 """The Python interface: train on a DataFrame or a CSV file, then predict, prune and save."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -59,12 +59,15 @@ class Model:
         """A label or number for each row. Labels may be text, numbers or truth values."""
         import pandas as pd
 
-        def predict_block(features: Floats) -> Any:
+        features_of = self._features(frame)
+
+        def predict_block(first: int) -> Any:
+            features = features_of(slice(first, first + _BLOCK_ROWS))
             outputs, places = self.details.ensemble.shared_outputs(features)
             return (self.details.decide(outputs) if self.classes else outputs[:, 0])[places]
 
-        # In blocks, or every class's probability would be held for every row.
-        blocks = np.array_split(self._features(frame), len(frame) // _BLOCK_ROWS + 1, axis=1)
+        # In blocks, or a copy of the frame and every class's probability would be held whole.
+        blocks = range(0, max(len(frame), 1), _BLOCK_ROWS)
         found = np.concatenate(in_threads(predict_block, blocks, usable_cores()))
         return pd.Series(
             self._labels()[found] if self.classes else found, frame.index, name="prediction"
@@ -76,7 +79,7 @@ class Model:
 
         if not self.classes:
             raise UsageError("a regression model has no classes, so no probabilities")
-        outputs = self.details.ensemble.outputs(self._features(frame), usable_cores())
+        outputs = self.details.ensemble.outputs(self._features(frame)(slice(None)), usable_cores())
         return pd.DataFrame(outputs, frame.index, self._labels(), copy=False)
 
     def prune(self, data: "Data | None" = None, **options: Any) -> "Model":
@@ -107,7 +110,7 @@ class Model:
             return labels.str.lower() == "true"
         return pd.to_numeric(labels) if self.details.schema.target.numeric else labels
 
-    def _features(self, frame: "DataFrame") -> Floats:
+    def _features(self, frame: "DataFrame") -> Callable[[slice], Floats]:
         _require_frame(frame)
         schema, used = self.details.schema, self.details.ensemble.used_columns().tolist()
         return encode_frame(frame, schema, used)

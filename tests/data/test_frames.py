@@ -24,7 +24,9 @@ def test_a_frame_gives_the_table_of_its_file(convert):
     assert table.schema == expected.schema
     np.testing.assert_array_equal(table.features, expected.features)
     reordered = frame[NAMES[4::-1]].rename(columns=str.upper)
-    np.testing.assert_array_equal(encode_frame(reordered, table.schema, range(5)), table.features)
+    np.testing.assert_array_equal(
+        encode_frame(reordered, table.schema, range(5))(slice(None)), table.features
+    )
     pd.testing.assert_frame_equal(frame, before)
 
 
@@ -36,7 +38,9 @@ def test_pandas_categories_and_truth_values_are_categories():
 def test_numbers_in_a_frame_do_not_depend_on_the_decimal_mark_of_training():
     schema = read("a;b;y / 1,5;2,5;p / ;3;q", categorical=("b",)).schema
     frame = pd.DataFrame({"a": np.array([1.5, None], object), "b": [2.5, 3.0]})
-    np.testing.assert_array_equal(encode_frame(frame, schema, [0, 1]), [[1.5, np.nan], [0, 1]])
+    np.testing.assert_array_equal(
+        encode_frame(frame, schema, [0, 1])(slice(2)), [[1.5, np.nan], [0, 1]]
+    )
 
 
 def test_an_unseen_category_raises_a_warning():

@@ -1,7 +1,7 @@
 """Take a pandas DataFrame in place of a file."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -83,23 +83,30 @@ def _header_repeats(frame: Any, columns: Sequence[Untyped], names: Sequence[str]
     return [row for row, cells in pairs if is_repeat(cells, names, frame_place(row))]
 
 
-def encode_frame(frame: Any, schema: Schema, used: Sequence[int]) -> Floats:
-    """(features, rows), in which only the `used` features are read and the others are 0.
+def encode_frame(frame: Any, schema: Schema, used: Sequence[int]) -> Callable[[slice], Floats]:
+    """Gives (features, rows) of any slice, in which only the `used` features are not 0.
 
     What `treecli predict` would report about the feed raises a warning.
     """
     encoders = column_encoders([schema.features[at] for at in used], schema, ReadOptions())
-    features = np.zeros((len(schema.features), len(frame)))
+    cells: dict[int, Floats] = {}
     columns = encode_columns(frame, encoders, schema)
     for at, encoder, encoded in zip(used, encoders, columns, strict=True):
         if len(encoded.unreadable):
             row = int(encoded.unreadable[0])
             raise TreecliError(encoder.fault(frame_place(row), encoded.text(row)))
-        features[at] = encoded.cells
+        cells[at] = encoded.cells
         tally = Tally.of(encoder.column, encoded.cells, encoded.text)
         for notice in [breakage] if (breakage := tally.breakage()) else tally.notices():
             warnings.warn(notice, stacklevel=4)
-    return features
+
+    def features_of(rows: slice) -> Floats:
+        features = np.zeros((len(schema.features), len(range(len(frame))[rows])))
+        for at, column in cells.items():
+            features[at] = column[rows]
+        return features
+
+    return features_of
 
 
 def encode_columns(
