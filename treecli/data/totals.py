@@ -22,6 +22,7 @@ MOST_COLUMNS_CHECKED = 100
 _MOST_ROWS_BELOW = 4
 _MOST_GROUPS = 4
 _UNLIKELY = 0.01
+_SUM_TOLERANCE = 1e-4
 _FEW_ROWS = 100_000
 
 _mentions = partial(Texts.mentioning, pattern=MENTION, stems=STEMS)
@@ -113,7 +114,7 @@ def _ends_in_sums(columns: Sequence[Floats]) -> bool:
     filled = [cells for cells in columns if len(cells) >= 5 and abs(cells[-1]) > 0]
     # In 1, 2, 4, 8, ... each number is nearly the sum of those before it, but only twice the last.
     large = (x for x in filled if not (np.abs(x[:-1][-1000:]) > abs(x[-1]) / 2.01).any())
-    sums = sum(_is_near(cells[-1], _sum_above(cells), 1e-4) for cells in large)
+    sums = sum(_is_near(cells[-1], _sum_above(cells)) for cells in large)
     if len(filled) == 1:
         return sums == 1 and len(filled[0]) >= 10
     return sums >= max(2, len(filled) / 2)
@@ -121,9 +122,10 @@ def _ends_in_sums(columns: Sequence[Floats]) -> bool:
 
 def _fluke(columns: Sequence[Floats]) -> float:
     """The chance that a last row of data would hold as many sums and means as this one does."""
-    filled = [np.asarray(cells) for cells in columns if abs(cells[-1]) > 0]
-    varied = [x for x in filled if np.fmin.reduce(x[:-1]) < np.fmax.reduce(x[:-1])]
-    chances = [chance for cells in varied if (chance := _column_fluke(cells)) is not None]
+    # One column at a time, since a group may be most of a table that lies on disk.
+    filled = (np.asarray(cells) for cells in columns if abs(cells[-1]) > 0)
+    varied = [_column_fluke(x) for x in filled if np.fmin.reduce(x[:-1]) < np.fmax.reduce(x[:-1])]
+    chances = [chance for chance in varied if chance is not None]
     if 2 * len(chances) < len(varied):
         return 1.0
     return math.comb(len(varied), len(chances)) * math.prod(chances)
@@ -136,9 +138,10 @@ def _column_fluke(cells: Floats) -> float | None:
     spread = float(cells.max()) - float(cells.min())
     # Scores from 1 to 5 and prices in thousands meet any figure more often than measurements do.
     grain = np.gcd.reduce((cells[-1000:].clip(-1e12, 1e12) * 1e6).round().astype(np.int64)) / 1e6
-    if _is_near(cell, total, 1e-4):
+    if _is_near(cell, total):
+        share = max(2 * _SUM_TOLERANCE * abs(cell), grain) / spread
         is_extreme = abs(cell) > np.abs(cells[:-1]).max()
-        return max(2e-4 * abs(cell), grain) / spread / (len(cells) if is_extreme else 1)
+        return share / len(cells) if is_extreme else share
     decimals = len(np.format_float_positional(cell).partition(".")[2])
     rounding = max(10.0**-decimals if decimals else 0.5, 1e-9 * abs(cell))
     is_mean = abs(total / (len(cells) - 1) - cell) <= rounding
@@ -150,5 +153,5 @@ def _sum_above(cells: Floats) -> float:
         return float(np.nansum(cells[:-1]))
 
 
-def _is_near(cell: float, figure: float, share: float) -> bool:
-    return abs(figure - float(cell)) <= share * abs(float(cell))
+def _is_near(cell: float, figure: float) -> bool:
+    return abs(figure - float(cell)) <= _SUM_TOLERANCE * abs(float(cell))
