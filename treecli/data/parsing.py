@@ -16,14 +16,8 @@ import pandas as pd
 
 from treecli.arrays import Floats
 from treecli.data.cells import NUMBER_MARKERS, THOUSANDS, is_number
-from treecli.data.kernels.records import (
-    contents,
-    gather,
-    locate,
-    mark_misgrouped,
-    mark_padded,
-    stack,
-)
+from treecli.data.kernels.misreadings import mark_misgrouped, mark_padded
+from treecli.data.kernels.records import contents, gather, locate, stack
 from treecli.data.kernels.spans import distinct
 from treecli.data.records import Block
 from treecli.data.texts import Cells, Texts

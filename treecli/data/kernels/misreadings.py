@@ -1,0 +1,96 @@
+# cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
+"""Find the columns whose cells pandas would read as other numbers than they are."""
+
+import cython
+from cython.cimports.treecli.data.kernels.records import QUOTE, SPACE, START, STOP, cell_end, find
+
+Size = cython.typedef(cython.Py_ssize_t)
+
+ZERO = cython.declare(cython.char, 48)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_digit(byte: cython.char) -> cython.bint:
+    return cython.cast(cython.uchar, byte - ZERO) < 10
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_padded(text: cython.p_char, at: Size) -> cython.bint:
+    return (text[at] == ZERO) & is_digit(text[at + 1])
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def is_misgrouped(text: cython.p_char, at: Size, end: Size, mark: cython.char) -> cython.bint:
+    """Whether `mark` stands anywhere but between the groups of a number like -12,345,678."""
+    while at < end and text[at] in b' "+-':
+        at += 1
+    first: Size = at
+    while at < end and is_digit(text[at]):
+        at += 1
+    if 0 < at - first <= 3 and text[first] != ZERO:
+        while at + 3 < end and text[at] == mark:
+            if not (is_digit(text[at + 1]) and is_digit(text[at + 2]) and is_digit(text[at + 3])):
+                return True
+            at += 4
+    return (at < end and is_digit(text[at])) or find(text, at, end, mark) < end
+
+
+def mark_misgrouped(
+    data: bytes,
+    records: cython.const[cython.longlong][:, ::1],
+    delimiter: cython.char,
+    mark: cython.char,
+    columns: cython.uchar[::1],
+) -> None:
+    """Mark the columns that have a cell like `1,2`, which pandas would take for 12."""
+    text: cython.p_char = data
+    i: Size
+    column: Size
+    with cython.nogil:
+        for i in range(records.shape[0]):
+            at: Size = records[i, START]
+            stop: Size = records[i, STOP]
+            column = 0
+            marked: Size = find(text, at, stop, mark)
+            while marked < stop:
+                end: Size = cell_end(text, at, stop, delimiter)
+                if marked < end:
+                    columns[column] = columns[column] or is_misgrouped(text, at, end, mark)
+                    marked = find(text, end, stop, mark)
+                at, column = end + 1, column + 1
+
+
+def mark_padded(
+    data: bytes,
+    records: cython.const[cython.longlong][:, ::1],
+    delimiter: cython.char,
+    columns: cython.uchar[::1],
+) -> None:
+    """Mark the columns that have a cell like `007`, whose zeros pandas would drop."""
+    text: cython.p_char = data
+    i: Size
+    at: Size
+    column: Size
+    with cython.nogil:
+        for i in range(records.shape[0]):
+            stop: Size = records[i, STOP]
+            likely: cython.uchar = stop > records[i, START] and is_padded(text, records[i, START])
+            for at in range(records[i, START], stop - 1):
+                likely |= is_padded(text, at + 1) & (
+                    (text[at] == delimiter) | (text[at] == SPACE) | (text[at] == QUOTE)
+                )
+            at = records[i, START]
+            for column in range(columns.shape[0] if likely else 0):
+                first: Size = at
+                at = cell_end(text, at, stop, delimiter) + 1
+                while first < at - 1 and text[first] in (SPACE, QUOTE):
+                    first += 1
+                columns[column] |= first < at - 1 and is_padded(text, first)
