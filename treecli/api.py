@@ -1,13 +1,13 @@
 """The Python interface: train on a DataFrame or a CSV file, then predict, prune and save."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from treecli.arrays import Floats
+from treecli.arrays import FeaturesOf
 from treecli.cluster import Scheduler
 from treecli.cluster.training import train_on
 from treecli.data.frames import encode_frame
@@ -110,7 +110,7 @@ class Model:
             return labels.str.lower() == "true"
         return pd.to_numeric(labels) if self.details.schema.target.numeric else labels
 
-    def _features(self, frame: "DataFrame") -> Callable[[slice], Floats]:
+    def _features(self, frame: "DataFrame") -> FeaturesOf:
         _require_frame(frame)
         schema, used = self.details.schema, self.details.ensemble.used_columns().tolist()
         return encode_frame(frame, schema, used)

@@ -1,5 +1,7 @@
 """Names for the array types that cross module borders."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,3 +10,6 @@ Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
+
+FeaturesOf = Callable[[slice], Floats]
+"""Gives the features (columns, rows) of a slice of some rows."""

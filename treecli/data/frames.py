@@ -1,14 +1,14 @@
 """Take a pandas DataFrame in place of a file."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from treecli.arrays import Floats
+from treecli.arrays import FeaturesOf, Floats
 from treecli.data.cells import clean, key, number_text
 from treecli.data.columns import EXACT_WHOLES, Dates, Untyped
 from treecli.data.decimals import DecimalVote
@@ -83,8 +83,8 @@ def _header_repeats(frame: Any, columns: Sequence[Untyped], names: Sequence[str]
     return [row for row, cells in pairs if is_repeat(cells, names, frame_place(row))]
 
 
-def encode_frame(frame: Any, schema: Schema, used: Sequence[int]) -> Callable[[slice], Floats]:
-    """Gives (features, rows) of any slice, in which only the `used` features are not 0.
+def encode_frame(frame: Any, schema: Schema, used: Sequence[int]) -> FeaturesOf:
+    """The frame's features, of which only the `used` ones are read and the others are 0.
 
     What `treecli predict` would report about the feed raises a warning.
     """

@@ -1,12 +1,12 @@
 """Judge a tree's prunings on rows that it was not grown on."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from treecli.arrays import Flags, Floats
+from treecli.arrays import FeaturesOf, Flags, Floats
 from treecli.engine.cost_complexity import Path
 from treecli.engine.inputs import Targets
 from treecli.engine.kernels.pruning import MEASURES, HeldOut
@@ -17,9 +17,6 @@ from treecli.engine.tree import Tree
 from treecli.threads import in_threads
 
 _MOST_CELLS_AT_ONCE = 1 << 21
-
-FeaturesOf = Callable[[slice], Floats]
-"""Gives the features (columns, rows) of a slice of some rows."""
 
 # Rows, their targets and, if each stands for several, the sums of their squared weights.
 _Routed = tuple[Routes, Targets, Floats | None]

@@ -47,13 +47,11 @@ def choose_classes(probabilities: Floats, costs: Floats | None) -> Longs:
         # numpy is slow along so short an axis.
         return (probabilities[:, 0] < probabilities[:, 1] - CLASS_TIE).astype(np.int64)
     if costs is None:
-        return (probabilities >= probabilities.max(axis=1, keepdims=True) - CLASS_TIE).argmax(
-            axis=1
-        )
+        likeliest = probabilities.max(axis=1, keepdims=True)
+        return (probabilities >= likeliest - CLASS_TIE).argmax(axis=1)
     # Added class by class: a matrix product's rounding could depend on the size of the batch.
     expected = np.zeros_like(probabilities)
     for true, row in enumerate(costs):
         expected += probabilities[:, true, None] * row
-    return (expected <= expected.min(axis=1, keepdims=True) + CLASS_TIE * costs.max()).argmax(
-        axis=1
-    )
+    cheapest = expected.min(axis=1, keepdims=True)
+    return (expected <= cheapest + CLASS_TIE * costs.max()).argmax(axis=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -127,7 +128,7 @@ class _Pruner:
             )
         categories = layout_of(model.schema, model.rows).categories
         rules = rules_of(model.options)
-        grown = prune_and_raise(grown, *self._grown_on(), categories, rules, confidence)
+        grown = prune_and_raise(grown, *self._grown_on, categories, rules, confidence)
         note = "DATA was taken as the training rows, so subtrees could be raised."
         return self._result(self.finish.apply(grown), _CHOSE, note)
 
@@ -164,6 +165,7 @@ class _Pruner:
     def _stored_table(self) -> PruningTable | None:
         return self.model.pruning if self.cost == self.model.options.prune_cost else None
 
+    @cached_property
     def _grown_on(self) -> tuple[Floats, Targets]:
         """The features and targets that growth saw, if DATA is the training table."""
         assert self.data and self.targets
@@ -177,7 +179,7 @@ class _Pruner:
         """Whether DATA puts as much weight, of each class, into each leaf as training did."""
         if not self.data or self.data.rows != self.model.rows:
             return False
-        tree, (features, targets) = self.finish.undo(self.model.tree), self._grown_on()
+        tree, (features, targets) = self.finish.undo(self.model.tree), self._grown_on
         rows, kinds = len(targets.values), max(targets.classes, 1)
         labels = targets.labels if targets.classes else np.zeros(rows, np.int32)
         if labels.min() < 0:

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from treecli.arrays import Flags, Floats
+from treecli.arrays import FeaturesOf, Flags, Floats
 from treecli.engine.cost_complexity import UNPRUNED, Path
 from treecli.engine.ensemble import Ensemble
 from treecli.engine.exact import SortedColumns
 from treecli.engine.held_out import (
-    FeaturesOf,
     Losses,
     choose_size,
     mean_losses,
